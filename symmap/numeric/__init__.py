@@ -1,0 +1,1 @@
+"""Numeric evaluation and global maximisation of a log-density in one unknown."""

@@ -1,0 +1,138 @@
+"""Find the one peak of a box, and say what kind it is."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from symmap.numeric.floats import HUGE, OCTAVE, last_true, rank, unrank
+from symmap.numeric.landscape import Landscape
+
+NARROW = 2**16
+"""A stretch of fewer floats than this, about 1e-11 of their size, counts as a point."""
+
+
+class Peaks(NamedTuple):
+    problem: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    """The same as `left`, except on a plateau."""
+    at_edge: np.ndarray
+    """At an end of the range, or of where the density is positive."""
+    on_slope: np.ndarray
+    """The box ended while the density still rose."""
+
+    def where(self, chosen: np.ndarray) -> "Peaks":
+        return Peaks(*(field[chosen] for field in self))
+
+
+def foothold(land: Landscape, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """A rank in each box, of a point of moderate size if the score is defined there, else of an end."""
+    margin = np.minimum((right - left) // 2, OCTAVE)
+    start = np.clip(rank(np.ones(1)), left + margin, right - margin)
+    for end in (left, right):
+        lost = np.isnan(land.slope(unrank(start)))
+        if not lost.any():
+            break
+        start = np.where(lost, end, start)
+    return start
+
+
+def climb(land: Landscape, problem: np.ndarray, left: np.ndarray, right: np.ndarray) -> Peaks:
+    """Follow the sign of the score to neighbouring floats, in boxes where it changes at most once."""
+    lower, upper = rank(land.lower), rank(land.upper)
+    start = foothold(land, left, right)
+    uphill = np.nan_to_num(np.sign(land.slope(unrank(start)))).astype(np.int64)
+    stop = np.select([uphill > 0, uphill < 0], [right, left], start)
+    before = last_true(lambda points: uphill * land.slope(points) > 0, start, stop, land.rows)
+    after = np.clip(before + uphill, lower, upper)
+
+    pair = unrank(np.array([before, after]))
+    height, kink, slope = land.height(pair), land.has_kink(pair), land.slope(pair[1])
+    higher_before = ~kink[1] & (kink[0] | (slope != 0) & (height[0] > height[1]))
+    top = np.where(higher_before | ~(height[1] > -np.inf), before, after)
+    top = np.select(
+        [top - lower <= np.where(lower == 0, 1, 0), upper - top <= np.where(upper == 0, 1, 0)], [lower, upper], top
+    )
+    at_end = (after == lower) | (after == upper)
+    top = np.where(at_end & np.isnan(height[1]), after, top)
+    on_slope = (uphill * slope > 0) & ~at_end
+
+    sides = np.clip(top + np.array([[-NARROW], [NARROW]]), lower, upper)
+    level = (_is_level(land, unrank(sides)) & (sides != top)).any(axis=0)
+    ends = np.array([top, top])
+    if level.any():
+        ends[:, level] = _level_stretch(land[level], top[level])
+    return Peaks(problem, unrank(ends[0]), unrank(ends[1]), _at_edge(land, ends[0]), on_slope & ~level)
+
+
+def _is_level(land: Landscape, points: np.ndarray) -> np.ndarray:
+    least, most = land.bounds(land.formulas.slope, points)
+    return (least <= 0) & (most >= 0) & np.isfinite(most - least) & land.allows(points)
+
+
+def _at_edge(land: Landscape, ranks: np.ndarray) -> np.ndarray:
+    beyond = ~land.allows(unrank(np.array([ranks - 1, ranks + 1]))).all(axis=0)
+    return beyond | (ranks == rank(land.lower)) | (ranks == rank(land.upper))
+
+
+def _level_stretch(land: Landscape, top: np.ndarray) -> np.ndarray:
+    """The ends of the maximum, where the score is zero to within rounding around `top`.
+
+    An analytic function is constant only between kinks and edges. A stretch that stops at just one of them rises to
+    it too slowly for floats to show; one that stops at none surrounds a flat peak.
+    """
+    limits = rank(np.array([land.lower, land.upper]))
+    ends = np.array([last_true(lambda points: _is_level(land, points), top, stop, land.rows) for stop in limits])
+    ends = np.where(np.abs(ends - limits) <= 1, limits, ends)
+    kink = land.bounds(land.formulas.kinks, unrank(ends - 1), unrank(ends + 1))[1] > 0
+    firm = kink | _at_edge(land, ends)
+    middle = np.where((ends[0] <= 0) & (ends[1] >= 0), 0, rank(unrank(ends).mean(axis=0)))
+    return np.select([firm.all(axis=0), firm[0], firm[1]], [ends, ends[0], ends[1]], middle)
+
+
+def horizon(land: Landscape, end: np.ndarray, other_end: np.ndarray) -> np.ndarray:
+    """`end`, with infinity replaced by the farthest power of ten at which rounding has not swamped the height."""
+    result = np.clip(end, -HUGE, HUGE)
+    pending = np.flatnonzero(np.isinf(end))
+    for distance in (HUGE, 1e50, 1e30, 1e20, *10.0 ** np.arange(16, 0, -1)):
+        pending = pending[distance > np.sign(end[pending]) * other_end[pending]]
+        if not len(pending):
+            break
+        part, points = land[pending], np.sign(end[pending]) * distance
+        least, most = part.bounds(land.formulas.height, points)
+        legible = np.isfinite(most) & (most - least <= 1e-3 * (1 + np.abs(most))) | (most == -np.inf)
+        legible |= ~part.allows(points)
+        result[pending[legible]] = points[legible]
+        pending = pending[~legible]
+    return result
+
+
+def diverges(land: Landscape, approach: np.ndarray) -> np.ndarray:
+    """Whether the height grows without bound along three points in geometric approach to a limit.
+
+    A logarithm, the slowest pole in practice, gains equally at each step; a convergent height gains ever less.
+    """
+    least, most = land.bounds(land.formulas.height, approach)
+    gains = least[1:] - most[:-1]
+    return (gains[1] > 0) & (gains[1] >= 0.9 * gains[0]) & land.allows(approach).all(axis=0)
+
+
+def heights(land: Landscape, points: np.ndarray, remote: np.ndarray) -> np.ndarray:
+    """Bounds on the supremum of the log-density beside each point, or beyond it where it is `remote`."""
+    value = land.height(points)
+    bounds = np.where(np.isfinite(value), land.bounds(land.formulas.height, points), value)
+    beside = np.clip(unrank(rank(points) + np.array([[-1], [1]])), land.lower, land.upper)
+    singular = ~remote & (value != np.inf) & (land.bounds(land.formulas.height, *beside)[1] == np.inf)
+    singular |= np.isnan(value)
+    ratios = np.array([[32.0**2], [32.0], [1.0]])
+    if singular.any():
+        part, point = land[singular], points[singular]
+        limit = bounds[:, singular]
+        for neighbour in beside[:, singular]:
+            nearby = np.where(part.height(neighbour) > -np.inf, part.bounds(land.formulas.height, neighbour), -np.inf)
+            limit = np.where(np.isnan(value[singular]), np.fmax(limit, nearby), limit)
+            limit[:, diverges(part, point + 32 * ratios * (neighbour - point))] = np.inf
+        bounds[:, singular] = limit
+    if remote.any():
+        bounds[:, remote] = np.where(diverges(land[remote], points[remote] / ratios), np.inf, bounds[:, remote])
+    return bounds

@@ -1,0 +1,152 @@
+"""Rewrite an expression over functions that are stable in floating point and have real derivatives."""
+
+from collections.abc import Callable
+
+import sympy as sp
+
+
+def _function(name: str, *partials: Callable[..., sp.Expr]) -> type[sp.Function]:
+    """A SymPy function that never simplifies, with one partial derivative for each argument."""
+    return type(name, (sp.Function,), {"fdiff": lambda self, argindex=1: partials[argindex - 1](*self.args)})
+
+
+def _erf_slope(end: sp.Expr, lower: sp.Expr, upper: sp.Expr) -> sp.Expr:
+    return 2 / sp.sqrt(sp.pi) * sp.exp(-(end**2) - LogErfGap(lower, upper))
+
+
+def _shape_slope(ratio: type[sp.Function], shape: sp.Expr, x: sp.Expr) -> sp.Expr:
+    """A five-point difference, since an incomplete gamma function has no elementary derivative in its shape."""
+    step = shape / sp.sqrt(1 + shape) / 2000
+    return sum(weight * ratio(shape + k * step, x) for k, weight in ((-2, 1), (-1, -8), (1, 8), (2, -1))) / (12 * step)
+
+
+def _gamma_density(shape: sp.Expr, x: sp.Expr) -> sp.Expr:
+    return sp.exp((shape - 1) * sp.log(x) - x - sp.loggamma(shape))
+
+
+Delta = _function("Delta")
+Sign = _function("Sign", lambda z: Delta(z))
+Step = _function("Step", lambda z: Delta(z))
+Magnitude = _function("Magnitude", lambda z: Sign(z))
+Larger = _function("Larger", lambda a, b: Step(a - b), lambda a, b: Step(b - a))
+Log1p = _function("Log1p", lambda z: 1 / (1 + z))
+Expm1 = _function("Expm1", sp.exp)
+Sigmoid: type[sp.Function] = _function("Sigmoid", lambda z: Sigmoid(z) * Sigmoid(-z))
+Softplus = _function("Softplus", lambda z: Sigmoid(z))
+I1OverI0: type[sp.Function] = _function("I1OverI0", lambda z: 1 - I1OverI0(z) / z - I1OverI0(z) ** 2)
+LogI0 = _function("LogI0", lambda z: I1OverI0(z))
+LogErfGap = _function("LogErfGap", lambda a, b: -_erf_slope(a, a, b), lambda a, b: _erf_slope(b, a, b))
+"""log(erf b - erf a)."""
+GammaP: type[sp.Function] = _function("GammaP", lambda a, x: _shape_slope(GammaP, a, x), _gamma_density)
+GammaQ: type[sp.Function] = _function(
+    "GammaQ", lambda a, x: _shape_slope(GammaQ, a, x), lambda a, x: -_gamma_density(a, x)
+)
+
+
+class Column(sp.Symbol):
+    """The current element of the sample of this name."""
+
+
+class Total(sp.Function):
+    """Total(term, *columns): the sum of the term over the rows of the columns."""
+
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
+        return Total(self.args[0].diff(symbol), *self.args[1:])
+
+
+def total(term: sp.Expr) -> sp.Expr:
+    """The sum of `term` over the samples that it holds; itself if it holds none."""
+    columns = sorted(term.atoms(Column), key=str)
+    return Total(term, *columns) if columns else term
+
+
+def stable(expression: sp.Expr) -> sp.Expr:
+    """`expression` over this module's functions, in real symbols of the same names."""
+    expression = sp.sympify(expression, strict=True).replace(sp.Sum, _as_total)
+    expression = expression.xreplace({x: Column(x.base.name, real=True) for x in expression.atoms(sp.Indexed)})
+    plain = (symbol for symbol in expression.free_symbols if not isinstance(symbol, Column))
+    return _rewrite(expression.xreplace({symbol: sp.Symbol(symbol.name, real=True) for symbol in plain}))
+
+
+def _as_total(term: sp.Expr, limits: sp.Tuple) -> sp.Expr:
+    _, first, last = limits
+    elements = sorted(term.atoms(sp.Indexed), key=str)
+    return Total(term, *elements) if elements else (last - first + 1) * term
+
+
+def _rewrite(node: sp.Expr) -> sp.Expr:
+    if isinstance(node, sp.log):
+        return _logarithm(node.args[0])
+    if node.is_Pow and node.exp.is_negative and (z := _exponent_beside(node.base, 1)) is not None:
+        return Sigmoid(-_rewrite(z)) ** _rewrite(-node.exp)
+    for sign in (1, -1):
+        if (z := _exponent_beside(sign * node if node.is_Add else node, -1)) is not None:
+            return sign * Expm1(_rewrite(z))
+    args = [_rewrite(arg) for arg in node.args]
+    match node:
+        case sp.Abs():
+            return Magnitude(*args)
+        case sp.Max() | sp.Min():
+            sign = 1 if isinstance(node, sp.Max) else -1
+            largest = sign * args[0]
+            for arg in args[1:]:
+                largest = Larger(largest, sign * arg)
+            return sign * largest
+        case sp.besseli() if args[0] == 0:
+            return sp.exp(LogI0(args[1]))
+        case sp.lowergamma():
+            return sp.gamma(args[0]) * GammaP(*args)
+        case sp.uppergamma():
+            return sp.gamma(args[0]) * GammaQ(*args)
+    return node.func(*args) if args else node
+
+
+def _exponent_beside(node: sp.Expr, constant: int) -> sp.Expr | None:
+    """z, if `node` is constant + exp(z)."""
+    number, rest = node.as_coeff_Add()
+    return rest.args[0] if number == constant and isinstance(rest, sp.exp) else None
+
+
+def _logarithm(argument: sp.Expr) -> sp.Expr:
+    """log(argument), without forming a factor that could overflow or a sum that could cancel."""
+    if argument.is_Add and argument.has(sp.exp, sp.erf, sp.erfc):
+        argument = sp.together(argument)
+    if argument.is_Mul:
+        positive, others = sp.sift(argument.args, lambda factor: bool(factor.is_positive), binary=True)
+        if positive:
+            return sp.Add(*map(_logarithm, positive), _logarithm(sp.Mul(*others)))
+    base, exponent = argument.as_base_exp()
+    if exponent != 1 and base.is_positive:
+        return _rewrite(exponent) * _logarithm(base)
+    if (z := _exponent_beside(argument, 1)) is not None:
+        return Softplus(_rewrite(z))
+    if argument.has(sp.erf, sp.erfc) and (ends := _erf_ends(argument)):
+        return LogErfGap(*map(_rewrite, ends))
+    rewritten = _rewrite(argument)
+    if isinstance(rewritten, sp.exp):
+        return rewritten.args[0]
+    if isinstance(rewritten, sp.gamma):
+        return sp.loggamma(*rewritten.args)
+    if shared := [factor for factor in sp.Mul.make_args(rewritten) if isinstance(factor, sp.gamma)]:
+        return sp.loggamma(*shared[0].args) + sp.log(rewritten / shared[0])
+    number, rest = rewritten.as_coeff_Add()
+    return Log1p(rest) if number == 1 and rest != 0 else sp.log(rewritten)
+
+
+def _erf_ends(gap: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
+    """(a, b), if `gap` is erf(b) - erf(a)."""
+    ends = []
+    for term in sp.Add.make_args(gap.replace(sp.erfc, lambda z: 1 - sp.erf(z))):
+        sign, rest = term.as_coeff_Mul()
+        if abs(sign) != 1 or not (rest == 1 or isinstance(rest, sp.erf)):
+            return None
+        ends.append(sign * (sp.oo if rest == 1 else rest.args[0]))
+    return (-ends[0], ends[1]) if len(ends) == 2 else None
+
+
+def domain(expression: sp.Expr) -> set[sp.Expr]:
+    """What must be nonnegative for a stable expression to be real."""
+    needs = {node.args[0] for node in expression.atoms(sp.log, sp.loggamma)}
+    needs |= {1 + node.args[0] for node in expression.atoms(Log1p)}
+    needs |= {node.base for node in expression.atoms(sp.Pow) if node.exp.is_number and not node.exp.is_integer}
+    return {need for need in needs if not need.is_nonnegative}

@@ -1,0 +1,151 @@
+"""Arithmetic on points and intervals alike.
+
+An operand's first axis has length 1 for an exact point, or 2 for the ends of an interval. Intervals are rounded
+outwards, so the width that comes of an interval [t, t] bounds the rounding error at t.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+import numpy as np
+import sympy as sp
+from scipy import special
+
+from symmap.numeric import forms
+
+Rule = Callable[..., np.ndarray]
+
+_OUTWARDS = np.array([-2.0, 2.0]).reshape(2, 1, 1) * np.finfo(float).eps
+_EVERYTHING = _OUTWARDS * np.inf
+_LOGGAMMA_MINIMUM = 1.4616321449683623
+
+
+def widen(interval: np.ndarray) -> np.ndarray:
+    """Round outwards. An end that is NaN, as inf - inf is, could be anything."""
+    if len(interval) == 1:
+        return interval
+    interval = interval * (1 + _OUTWARDS * np.sign(interval))
+    unknown = np.isnan(interval)
+    return np.where(unknown, _EVERYTHING, interval) if unknown.any() else interval
+
+
+def _hull(values: Sequence[np.ndarray]) -> np.ndarray:
+    return widen(np.array([reduce(np.fmin, values), reduce(np.fmax, values)]))
+
+
+def add(*terms: np.ndarray) -> np.ndarray:
+    return reduce(lambda a, b: widen(a + b), terms)
+
+
+def multiply(*factors: np.ndarray) -> np.ndarray:
+    return reduce(_times, factors)
+
+
+def _times(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The product, in which 0 * inf is 0."""
+    a, b = a[:, None], b[None]
+    corners = a * b
+    if np.isnan(corners).any():
+        corners = np.where((a == 0) & np.isinf(b) | np.isinf(a) & (b == 0), 0.0, corners)
+    return corners[0] if len(a) == b.shape[1] == 1 else _hull([corner for row in corners for corner in row])
+
+
+def power(base: np.ndarray, exponent: np.ndarray) -> np.ndarray:
+    if len(base) == len(exponent) == 1:
+        return base**exponent
+    # The sign of a zero tells a negative power which side it is approached from.
+    ends = [base[0] + 0.0, -(0.0 - base[-1])]
+    spans_zero = (base[0] < 0) & (base[-1] > 0)
+    if spans_zero.any():
+        ends += [np.where(spans_zero, zero, ends[0]) for zero in (0.0, -0.0)]
+    return _hull([end**k for end in ends for k in exponent])
+
+
+def _monotone(function: Rule, *, floor: float = -np.inf, turns: Callable[..., list] = lambda start: []) -> Rule:
+    """The rule for a function that is monotone in each argument from `floor` on, save at the last one's `turns`."""
+
+    def rule(*args: np.ndarray) -> np.ndarray:
+        if all(len(arg) == 1 for arg in args):
+            return function(*args)
+        last = np.maximum(args[-1], floor)
+        points = [*last, *(np.clip(turn, last[0], last[-1]) for turn in turns(last[0]))]
+        firsts = [(end,) for end in args[0]] if len(args) == 2 else [()]
+        return _hull([function(*first, point) for first in firsts for point in points])
+
+    return rule
+
+
+def _wave(function: Rule, crest: float) -> Rule:
+    return _monotone(function, turns=lambda t: [crest + np.pi * (np.ceil((t - crest) / np.pi) + k) for k in (0, 1)])
+
+
+def _jump(below: float, above: float) -> Rule:
+    """A jump at 0, where a point takes the mean of the two values and an interval takes both."""
+
+    def rule(z: np.ndarray) -> np.ndarray:
+        if len(z) == 1:
+            return (above + below) / 2 + (above - below) / 2 * np.sign(z)
+        return np.where([z[0] > 0, z[1] >= 0], above, below)
+
+    return rule
+
+
+def _delta(z: np.ndarray) -> np.ndarray:
+    """The derivative of a jump: it gives a kink infinite curvature of the right sign."""
+    peak = np.where((z[0] <= 0) & (z[-1] >= 0), np.inf, 0.0)
+    return peak[None] if len(z) == 1 else np.array([np.zeros_like(peak), peak])
+
+
+def _polygamma(order: np.ndarray, z: np.ndarray) -> np.ndarray:
+    k = int(order.item())
+    return special.digamma(z) if k == 0 else (-1) ** (k + 1) * special.factorial(k) * special.zeta(k + 1, z)
+
+
+def _log_erf_gap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    a, b = np.where(a > -b, -b, a), np.where(a > -b, -a, b)
+    near, far = special.log_ndtr(np.sqrt(2) * b), special.log_ndtr(np.sqrt(2) * a)
+    in_tail = np.log(2) + near + np.log(-np.expm1(np.minimum(far - near, 0)))
+    return np.where(b < -1, in_tail, np.log(np.maximum(special.erf(b) - special.erf(a), 0)))
+
+
+def without_bounds(function: Rule) -> Rule:
+    """The rule for a function of unknown shape: it is known at single points only."""
+
+    def rule(*args: np.ndarray) -> np.ndarray:
+        if all(len(arg) == 1 for arg in args):
+            return function(*args)
+        narrow = reduce(np.logical_and, (np.isclose(arg[0], arg[-1], rtol=1e-13, atol=0) for arg in args))
+        return np.where(narrow, _hull(list(function(*args))), _EVERYTHING)
+
+    return rule
+
+
+RULES: dict[type, Rule] = {
+    sp.Add: add,
+    sp.Mul: multiply,
+    sp.Pow: power,
+    sp.exp: _monotone(np.exp),
+    sp.log: _monotone(np.log, floor=0),
+    sp.atan: _monotone(np.arctan),
+    sp.erf: _monotone(special.erf),
+    sp.erfc: _monotone(special.erfc),
+    sp.cos: _wave(np.cos, 0),
+    sp.sin: _wave(np.sin, np.pi / 2),
+    sp.gamma: _monotone(special.gamma, floor=0, turns=lambda _: [_LOGGAMMA_MINIMUM]),
+    sp.loggamma: _monotone(special.gammaln, floor=0, turns=lambda _: [_LOGGAMMA_MINIMUM]),
+    sp.polygamma: _monotone(_polygamma, floor=0),
+    forms.Delta: _delta,
+    forms.Sign: _jump(-1.0, 1.0),
+    forms.Step: _jump(0.0, 1.0),
+    forms.Magnitude: _monotone(np.abs, turns=lambda _: [0.0]),
+    forms.Larger: np.maximum,
+    forms.Log1p: _monotone(np.log1p, floor=-1),
+    forms.Expm1: _monotone(np.expm1),
+    forms.Sigmoid: _monotone(special.expit),
+    forms.Softplus: _monotone(lambda z: np.logaddexp(0, z)),
+    forms.LogI0: _monotone(lambda z: np.log(special.i0e(z)) + np.abs(z), turns=lambda _: [0.0]),
+    forms.I1OverI0: _monotone(lambda z: special.i1e(z) / special.i0e(z)),
+    forms.LogErfGap: _monotone(_log_erf_gap),
+    forms.GammaP: _monotone(special.gammainc, floor=0),
+    forms.GammaQ: _monotone(special.gammaincc, floor=0),
+}
