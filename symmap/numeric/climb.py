@@ -62,7 +62,7 @@ def climb(land: Landscape, problem: np.ndarray, left: np.ndarray, right: np.ndar
     ends = np.array([top, top])
     if level.any():
         ends[:, level] = _level_stretch(land[level], top[level])
-    return Peaks(problem, unrank(ends[0]), unrank(ends[1]), _at_edge(land, ends[0]), on_slope & ~level)
+    return Peaks(problem, unrank(ends[0]), unrank(ends[1]), _at_edge(land, ends[0]), on_slope)
 
 
 def _is_level(land: Landscape, points: np.ndarray) -> np.ndarray:
@@ -84,10 +84,15 @@ def _level_stretch(land: Landscape, top: np.ndarray) -> np.ndarray:
     limits = rank(np.array([land.lower, land.upper]))
     ends = np.array([last_true(lambda points: _is_level(land, points), top, stop, land.rows) for stop in limits])
     ends = np.where(np.abs(ends - limits) <= 1, limits, ends)
-    kink = land.bounds(land.formulas.kinks, unrank(ends - 1), unrank(ends + 1))[1] > 0
+    kink = land.bounds(land.formulas.kinks, unrank(ends - 16), unrank(ends + 16))[1] > 0
     firm = kink | _at_edge(land, ends)
     middle = np.where((ends[0] <= 0) & (ends[1] >= 0), 0, rank(unrank(ends).mean(axis=0)))
     return np.select([firm.all(axis=0), firm[0], firm[1]], [ends, ends[0], ends[1]], middle)
+
+
+def _is_legible(least: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """Whether a height is known to three digits or so, in spite of cancellation and overflow."""
+    return np.isfinite(most) & (most - least <= 1e-3 * (1 + np.abs(most))) | (most == -np.inf)
 
 
 def horizon(land: Landscape, end: np.ndarray, other_end: np.ndarray) -> np.ndarray:
@@ -100,14 +105,13 @@ def horizon(land: Landscape, end: np.ndarray, other_end: np.ndarray) -> np.ndarr
             break
         part, points = land[pending], np.sign(end[pending]) * distance
         least, most = part.bounds(land.formulas.height, points)
-        legible = np.isfinite(most) & (most - least <= 1e-3 * (1 + np.abs(most))) | (most == -np.inf)
-        legible |= ~part.allows(points)
+        legible = _is_legible(least, most) | ~part.allows(points)
         result[pending[legible]] = points[legible]
         pending = pending[~legible]
     return result
 
 
-def diverges(land: Landscape, approach: np.ndarray) -> np.ndarray:
+def _diverges(land: Landscape, approach: np.ndarray) -> np.ndarray:
     """Whether the height grows without bound along three points in geometric approach to a limit.
 
     A logarithm, the slowest pole in practice, gains equally at each step; a convergent height gains ever less.
@@ -120,9 +124,9 @@ def diverges(land: Landscape, approach: np.ndarray) -> np.ndarray:
 def heights(land: Landscape, points: np.ndarray, remote: np.ndarray) -> np.ndarray:
     """Bounds on the supremum of the log-density beside each point, or beyond it where it is `remote`."""
     value = land.height(points)
-    bounds = np.where(np.isfinite(value), land.bounds(land.formulas.height, points), value)
+    bounds = np.where(value > -np.inf, land.bounds(land.formulas.height, points), -np.inf)
     beside = np.clip(unrank(rank(points) + np.array([[-1], [1]])), land.lower, land.upper)
-    singular = ~remote & (value != np.inf) & (land.bounds(land.formulas.height, *beside)[1] == np.inf)
+    singular = ~remote & (bounds[0] < np.inf) & (land.bounds(land.formulas.height, *beside)[1] == np.inf)
     singular |= np.isnan(value)
     ratios = np.array([[32.0**2], [32.0], [1.0]])
     if singular.any():
@@ -131,8 +135,9 @@ def heights(land: Landscape, points: np.ndarray, remote: np.ndarray) -> np.ndarr
         for neighbour in beside[:, singular]:
             nearby = np.where(part.height(neighbour) > -np.inf, part.bounds(land.formulas.height, neighbour), -np.inf)
             limit = np.where(np.isnan(value[singular]), np.fmax(limit, nearby), limit)
-            limit[:, diverges(part, point + 32 * ratios * (neighbour - point))] = np.inf
+            limit[:, _diverges(part, point + 32 * ratios * (neighbour - point))] = np.inf
         bounds[:, singular] = limit
     if remote.any():
-        bounds[:, remote] = np.where(diverges(land[remote], points[remote] / ratios), np.inf, bounds[:, remote])
-    return bounds
+        bounds[:, remote] = np.where(_diverges(land[remote], points[remote] / ratios), np.inf, bounds[:, remote])
+    # A height lost in rounding would tie with every other, so it counts only for what is certain.
+    return np.where(_is_legible(*bounds), bounds, bounds[0])

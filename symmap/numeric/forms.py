@@ -1,6 +1,7 @@
 """Rewrite an expression over functions that are stable in floating point and have real derivatives."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import sympy as sp
 
@@ -29,6 +30,9 @@ Sign = _function("Sign", lambda z: Delta(z))
 Step = _function("Step", lambda z: Delta(z))
 Magnitude = _function("Magnitude", lambda z: Sign(z))
 Larger = _function("Larger", lambda a, b: Step(a - b), lambda a, b: Step(b - a))
+Fractional = _function("Fractional")
+"""0 at whole numbers, else 1."""
+LogAddExp = _function("LogAddExp", lambda a, b: Sigmoid(a - b), lambda a, b: Sigmoid(b - a))
 Log1p = _function("Log1p", lambda z: 1 / (1 + z))
 Expm1 = _function("Expm1", sp.exp)
 Sigmoid: type[sp.Function] = _function("Sigmoid", lambda z: Sigmoid(z) * Sigmoid(-z))
@@ -88,10 +92,7 @@ def _rewrite(node: sp.Expr) -> sp.Expr:
             return Magnitude(*args)
         case sp.Max() | sp.Min():
             sign = 1 if isinstance(node, sp.Max) else -1
-            largest = sign * args[0]
-            for arg in args[1:]:
-                largest = Larger(largest, sign * arg)
-            return sign * largest
+            return sign * reduce(Larger, (sign * arg for arg in args))
         case sp.besseli() if args[0] == 0:
             return sp.exp(LogI0(args[1]))
         case sp.lowergamma():
@@ -109,7 +110,8 @@ def _exponent_beside(node: sp.Expr, constant: int) -> sp.Expr | None:
 
 def _logarithm(argument: sp.Expr) -> sp.Expr:
     """log(argument), without forming a factor that could overflow or a sum that could cancel."""
-    if argument.is_Add and argument.has(sp.exp, sp.erf, sp.erfc):
+    sigmoids = any(p.base.is_Add and p.base.has(sp.exp) and p.exp.is_negative for p in argument.atoms(sp.Pow))
+    if argument.is_Add and (sigmoids or argument.has(sp.erf, sp.erfc)):
         argument = sp.together(argument)
     if argument.is_Mul:
         positive, others = sp.sift(argument.args, lambda factor: bool(factor.is_positive), binary=True)
@@ -122,6 +124,8 @@ def _logarithm(argument: sp.Expr) -> sp.Expr:
         return Softplus(_rewrite(z))
     if argument.has(sp.erf, sp.erfc) and (ends := _erf_ends(argument)):
         return LogErfGap(*map(_rewrite, ends))
+    if argument.is_Add and len(weights := _exponentials(argument)) > 1:
+        return _log_of_mixture(weights)
     rewritten = _rewrite(argument)
     if isinstance(rewritten, sp.exp):
         return rewritten.args[0]
@@ -131,6 +135,26 @@ def _logarithm(argument: sp.Expr) -> sp.Expr:
         return sp.loggamma(*shared[0].args) + sp.log(rewritten / shared[0])
     number, rest = rewritten.as_coeff_Add()
     return Log1p(rest) if number == 1 and rest != 0 else sp.log(rewritten)
+
+
+def _exponentials(mixture: sp.Expr) -> dict[sp.Expr, sp.Expr]:
+    """The w for each z, with `mixture` written as a sum of w*exp(z)."""
+    weights: dict[sp.Expr, sp.Expr] = {}
+    for term in mixture.args:
+        powers, others = sp.sift(sp.Mul.make_args(term), lambda factor: isinstance(factor, sp.exp), binary=True)
+        z = _rewrite(sp.Add(*(power.args[0] for power in powers)))
+        weights[z] = weights.get(z, 0) + _rewrite(sp.Mul(*others))
+    return weights
+
+
+def _log_of_mixture(weights: dict[sp.Expr, sp.Expr]) -> sp.Expr:
+    """log(sum of w*exp(z)) = log(sum of exp(z)) + log(sum of w*share), for weights of either sign."""
+    (a, weight), (b, other), *more = sorted(weights.items(), key=lambda item: item[1].could_extract_minus_sign())
+    if not more and weight == -other:
+        return a + sp.log(-weight * Expm1(b - a))
+    shares = (w * Sigmoid(z - reduce(LogAddExp, (y for y in weights if y != z))) for z, w in weights.items())
+    mean = weight if len(set(weights.values())) == 1 else sp.Add(*shares)
+    return reduce(LogAddExp, weights) + sp.log(mean)
 
 
 def _erf_ends(gap: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
@@ -144,9 +168,10 @@ def _erf_ends(gap: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
     return (-ends[0], ends[1]) if len(ends) == 2 else None
 
 
-def domain(expression: sp.Expr) -> set[sp.Expr]:
-    """What must be nonnegative for a stable expression to be real."""
+def domain(expression: sp.Expr, unknown: sp.Symbol) -> set[sp.Expr]:
+    """The functions of the unknown that must be nonnegative for a stable expression to be real."""
     needs = {node.args[0] for node in expression.atoms(sp.log, sp.loggamma)}
     needs |= {1 + node.args[0] for node in expression.atoms(Log1p)}
-    needs |= {node.base for node in expression.atoms(sp.Pow) if node.exp.is_number and not node.exp.is_integer}
-    return {need for need in needs if not need.is_nonnegative}
+    roots = (node for node in expression.atoms(sp.Pow) if node.base.has(unknown) and not node.exp.is_integer)
+    needs |= {Fractional(node.exp) * node.base for node in roots if not node.base.is_nonnegative}
+    return {need for need in needs if need.has(unknown) and not need.is_nonnegative}

@@ -4,6 +4,7 @@ An operand's first axis has length 1 for an exact point, or 2 for the ends of an
 outwards, so the width that comes of an interval [t, t] bounds the rounding error at t.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import reduce
 
@@ -43,6 +44,9 @@ def multiply(*factors: np.ndarray) -> np.ndarray:
 
 def _times(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The product, in which 0 * inf is 0."""
+    if a.size == 1 and abs(math.frexp(a.item())[0]) == 0.5:
+        # A power of two scales exactly, which keeps the error of x - t small when both are large.
+        return a * (b if a.item() > 0 else b[::-1])
     a, b = a[:, None], b[None]
     corners = a * b
     if np.isnan(corners).any():
@@ -139,6 +143,8 @@ RULES: dict[type, Rule] = {
     forms.Step: _jump(0.0, 1.0),
     forms.Magnitude: _monotone(np.abs, turns=lambda _: [0.0]),
     forms.Larger: np.maximum,
+    forms.Fractional: lambda k: 1.0 * ((k % 1 != 0) | (k != k[:1])).any(axis=0, keepdims=True),
+    forms.LogAddExp: _monotone(np.logaddexp),
     forms.Log1p: _monotone(np.log1p, floor=-1),
     forms.Expm1: _monotone(np.expm1),
     forms.Sigmoid: _monotone(special.expit),

@@ -18,7 +18,7 @@ class Formulas:
         self.unknown = stable(unknown)
         self._names: dict[sp.Expr, sp.Symbol] = {}
         height = self._hoisted(stable(objective))
-        needs = {need for need in domain(height) if need.has(self.unknown)}
+        needs = domain(height, self.unknown)
         needs |= {self._hoisted(stable(constraint)) for constraint in constraints}
         corners = {node.args[0] for node in height.atoms(Magnitude)}
         corners |= {node.args[0] - node.args[1] for node in height.atoms(Larger)}

@@ -99,11 +99,10 @@ class Search:
         remote = np.isinf(left) & (left == right)
         inside = np.where(left == right, peaks.left, np.clip(1.0, peaks.left, peaks.right))
         least, most = heights(land[peaks.problem], inside, remote)
-        if self._integer:
+        if self._integer:  # An integer has no neighbourhood whose limit could stand in for it.
             empty = ~remote & ~(land[peaks.problem].height(inside) > -np.inf)
             least[empty] = most[empty] = -np.inf
-        # A finite limit at infinity is not attained, so it must win outright.
-        winners = _winners(peaks, least, np.where(remote, least, most))
+        winners = _winners(peaks, least, most, remote)
         status = np.select(
             [remote, least == np.inf, left < right, peaks.at_edge],
             [_CODE[kind] for kind in (Status.NO_MAXIMUM, Status.UNBOUNDED, Status.NOT_UNIQUE, Status.BOUNDARY)],
@@ -121,7 +120,7 @@ class Search:
             if not (pole or self._integer or (left < right)[tied].any()):
                 tied = tied[_distinct(land[peaks.problem[tied]], inside[tied], least[tied], peaks.at_edge[tied])]
             points = tuple(sorted({*left[tied].tolist(), *right[tied].tolist()}))
-            if remote[tied].all() or pole and remote[tied].any():
+            if remote[tied[0]]:
                 maxima.statuses[problem] = _CODE[Status.NO_MAXIMUM]
             elif len(points) == 1:
                 maxima.statuses[problem], maxima.values[problem] = status[tied[0]], points[0]
@@ -141,13 +140,20 @@ class Search:
         return climb(land[problem], problem, left, right), proved
 
 
-def _winners(peaks: Peaks, least: np.ndarray, most: np.ndarray) -> np.ndarray:
-    """The peaks that no other certainly beats. A point on a slope counts only where no true peak is left."""
+def _winners(peaks: Peaks, least: np.ndarray, most: np.ndarray, remote: np.ndarray) -> np.ndarray:
+    """The peaks that no other certainly beats.
+
+    Among those, a true peak goes before a finite limit at infinity, which is not attained, and that before a point
+    on a slope. Growth without bound towards infinity goes before everything.
+    """
     best = np.full(peaks.problem.max() + 1, -np.inf)
     np.fmax.at(best, peaks.problem, least)
     unbeaten = (most >= best[peaks.problem]) & (most > -np.inf)
-    has_peak = np.bincount(peaks.problem, unbeaten & ~peaks.on_slope) > 0
-    return np.flatnonzero(unbeaten & ~(peaks.on_slope & has_peak[peaks.problem]))
+    pole = least == np.inf
+    precedence = unbeaten * np.select([remote & pole, remote, peaks.on_slope & ~pole], [4, 2, 1], 3)
+    first = np.zeros(len(best), dtype=int)
+    np.maximum.at(first, peaks.problem, precedence)
+    return np.flatnonzero(unbeaten & (precedence == first[peaks.problem]))
 
 
 def _distinct(land: Landscape, points: np.ndarray, least: np.ndarray, at_edge: np.ndarray) -> list[int]:
@@ -162,7 +168,7 @@ def _distinct(land: Landscape, points: np.ndarray, least: np.ndarray, at_edge: n
 def _whole_neighbours(land: Landscape, peaks: Peaks) -> Peaks:
     """The integers beside each peak: a maximum over the integers is within 1 of a local maximum over the reals."""
     first, last = np.ceil(peaks.left), np.floor(peaks.right)
-    plateau = first < last
+    plateau = first <= last
     below, above = np.where(plateau, first, np.floor(peaks.left)), np.where(plateau, last, np.ceil(peaks.right))
 
     # Far from 0 the two heights differ by less than their rounding errors, but the score's integral still tells.

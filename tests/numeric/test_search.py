@@ -75,6 +75,15 @@ MULTIMODAL = {
     "infinity before a pole": (t - log(t), POSITIVE, {}, "no_maximum", np.nan),
     "tied ends": (t**2, (-1, 1), {}, "not_unique", (-1, 1)),
     "waves": (sp.cos(t), (1, 14), {}, "not_unique", (2 * np.pi, 4 * np.pi)),
+    "endless plateau": (-sp.Max(0, 1 - t), LINE, {}, "not_unique", (1, INF)),
+    "distant mixture": (
+        log(a * exp(-((t - 50) ** 2)) + (1 - a) * exp(-((t + 50) ** 2))),
+        LINE,
+        {"a": 0.4},
+        "interior",
+        -50,
+    ),
+    "edge of a power": (-((t - 2) ** a) - t, LINE, {"a": 1.5}, "boundary", 2),
     "tent": (sp.Min(t, 6 - 2 * t, 5), LINE, {}, "interior", 2),
 }
 
@@ -119,6 +128,7 @@ def test_constraints_hold_for_every_row(unimodal):
         (t * log(a) - loggamma(t + 1), POSITIVE, {"a": 1e8 + 0.25}, "interior", 1e8),
         (-3 * log(t), (59.5, 1000), {}, "interior", 60),
         (-1 / t, (1, INF), {}, "no_maximum", np.nan),
+        (LAPLACE, LINE, {"x": [2.8, 3.1], "a": 1}, "interior", 3),
         (sp.S.Zero, (1, 6), {}, "not_unique", (1, 6)),
         (CAUCHY, LINE, {"x": [0.5, 0.5, 7], "a": 0.01}, "interior", 7),
         (over(loggamma(t + 1) - loggamma(t - x + 1)) + 3 * t * log(0.6), (7, INF), {"x": [4, 7, 5]}, "interior", 13),
@@ -132,6 +142,19 @@ def test_a_truncated_normal_is_followed_into_its_tail():
     mean = -3 + np.exp(-4.5 - special.log_ndtr(-3)) / np.sqrt(2 * np.pi)
     objective = -((a - t) ** 2) / 2 - log(sp.S.Half + sp.erf(t / sp.sqrt(2)) / 2)
     assert solve(objective, LINE, {"a": mean})[:2] == ("interior", near(-3, 1e-10))
+
+
+def test_cancellation_near_an_end_is_not_a_pole():
+    def score(rate):
+        return 2 / rate - 2 - 25 * rate * np.exp(-5 * rate) / special.gammainc(2, 5 * rate)
+
+    objective = 2 * log(t) - 2 * t - log(1 - (1 + 5 * t) * exp(-5 * t))
+    assert solve(objective, POSITIVE, {})[:2] == ("interior", near(optimize.brentq(score, 0.1, 5), 1e-10))
+
+
+def test_underdispersed_counts_have_no_negative_binomial_size():
+    term = loggamma(x + t) - loggamma(t) + t * log(t / (t + a)) - x * log(t + a)
+    assert solve(over(term), POSITIVE, {"x": [3, 3, 2, 4], "a": 3})[0] == "no_maximum"
 
 
 def test_a_function_without_bounds_is_searched_but_not_proved():
