@@ -1,0 +1,3 @@
+from symmap.cli import main
+
+main(prog_name="symmap")

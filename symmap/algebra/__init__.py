@@ -1,0 +1,1 @@
+"""Fast, small algebra over SymPy expressions: polynomials, signs and inequalities."""

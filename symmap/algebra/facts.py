@@ -1,0 +1,256 @@
+"""What a set of inequalities says about the sign of an expression.
+
+The answer is a set of possible signs. It may hold a sign that cannot occur, which costs an empty case at worst;
+it never lacks one that can.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import combinations
+
+import sympy as sp
+
+from symmap.algebra.elimination import Row, connected, possible_signs, rows_for
+from symmap.algebra.matrices import AbsoluteSum, QuadraticForm, TraceOfProduct
+from symmap.algebra.nodes import SumOfSquares
+from symmap.algebra.polynomial import (
+    Monomial,
+    Number,
+    Operand,
+    Polynomial,
+    common_monomial,
+    content,
+    invert,
+    multiply,
+    polynomial,
+)
+from symmap.algebra.signs import ANY, NEGATIVE, NONNEGATIVE, NONZERO, POSITIVE, ZERO, Signs, plus, times
+
+
+class Contradiction(Exception):
+    """No values satisfy the facts."""
+
+
+@dataclass(frozen=True)
+class SampleSum:
+    """A sum of `size` terms, each with one of `term_signs`: zero when empty, and like its terms otherwise."""
+
+    size: Polynomial
+    value: Polynomial
+    term_signs: Signs
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    """An immutable set of facts. `given` returns a larger one."""
+
+    integers: frozenset[sp.Expr] = frozenset()
+    sums: tuple[SampleSum, ...] = ()
+    _rows: tuple[Row, ...] = ()
+    _inherited: dict[Polynomial, Signs] = field(default_factory=dict)
+    _found: dict[Polynomial, Signs] = field(default_factory=dict, init=False)
+    _children: dict[tuple[Polynomial, Signs], Facts] = field(default_factory=dict, init=False)
+
+    def signs(self, value: Operand) -> Signs:
+        value = polynomial(value)
+        if (found := self._found.get(value)) is None:
+            found = self._inherited.get(value, ANY)
+            if len(found) > 1:
+                self._found[value] = found  # A question that leads back to itself gets what was known before.
+                found &= self._derive(value)
+            self._found[value] = found
+        return found
+
+    def proves(self, value: Operand, signs: Signs) -> bool:
+        return self.signs(value) <= signs
+
+    def given(self, value: Operand, signs: Signs) -> Facts:
+        """These facts and one more. Raises `Contradiction` where that is found to be impossible."""
+        key = polynomial(value), signs
+        if key not in self._children:
+            self._children[key] = self._with(*key)._with_sums_settled()._consistent()
+        return self._children[key]
+
+    def with_integers(self, *atoms: sp.Expr) -> Facts:
+        return replace(self, integers=self.integers.union(atoms))
+
+    def with_sum(self, summed: SampleSum) -> Facts:
+        facts = self._with(summed.value, summed.term_signs | ZERO)
+        return replace(facts, sums=(*self.sums, summed))
+
+    def reduced(self, value: Polynomial) -> tuple[int, Polynomial]:
+        """A sign and a simpler polynomial whose product has the sign of `value`.
+
+        Factors and denominators of known sign are divided out.
+        """
+        sign, known = 1, set()
+        for atom, exponent in common_monomial([value]):
+            signs = self._power_signs(atom, exponent)
+            if signs in (POSITIVE, NEGATIVE):
+                sign *= min(signs)
+                known.add((atom, exponent))
+        value = value.divided(frozenset(known))
+        return sign, value.divided(frozenset(), content([value]))
+
+    def is_integer(self, value: Polynomial) -> bool:
+        return all(
+            type(coefficient) is int and all(self._is_whole(a) and type(k) is int and k > 0 for a, k in monomial)
+            for monomial, coefficient in value.terms.items()
+        )
+
+    def _is_whole(self, atom: sp.Expr) -> bool:
+        if atom.is_Add or isinstance(atom, sp.Max | sp.Min):
+            return all(self.is_integer(polynomial(argument)) for argument in atom.args)
+        return atom in self.integers or isinstance(atom, sp.floor | sp.ceiling | sp.KroneckerDelta)
+
+    def _with(self, value: Polynomial, signs: Signs) -> Facts:
+        before = self.signs(value)
+        if not before & signs:
+            raise Contradiction
+        if before <= signs:
+            return self
+        signs &= before
+        sign, core = self.reduced(value)
+        core_signs = times({sign}, signs)
+        rows = self._whole_rows(core, core_signs) if self.is_integer(core) else rows_for(core, core_signs)
+        known = {**self._inherited, **self._found, value: signs, core: core_signs, -core: times(NEGATIVE, core_signs)}
+        facts = replace(self, _rows=(*self._rows, *rows), _inherited=known)
+        if 0 not in signs and (factors := common_monomial([core])) and core != polynomial(next(iter(factors))[0]):
+            for atom, _ in factors:
+                facts = facts._with(polynomial(atom), NONZERO)
+        return facts
+
+    def _whole_rows(self, value: Polynomial, signs: Signs) -> list[Row]:
+        """Bounds on a whole number round inwards: 2*h - 1 > 0 is h - 1 >= 0."""
+        rows = []
+        for side in (side for side in (1, -1) if -side not in signs):
+            excess = value * side - int(0 not in signs)
+            varying = excess - excess.constant
+            step = content([varying])
+            rounded = varying.divided(frozenset(), step) + excess.constant // step
+            if rounded != value * side and self.proves(rounded, NEGATIVE):
+                raise Contradiction
+            rows.append((rounded.terms, False))
+        if signs == ZERO and value.constant % content([value - value.constant]):
+            raise Contradiction
+        return rows
+
+    def _consistent(self) -> Facts:
+        """A product's sign may only now be settled, and break an earlier fact that holds it."""
+        for terms, strict in self._rows:
+            nonlinear = any(len(monomial) > 1 for monomial in terms)
+            if nonlinear and not self._termwise(terms) & (POSITIVE if strict else NONNEGATIVE):
+                raise Contradiction
+        return self
+
+    def _termwise(self, terms: dict[Monomial, Number]) -> Signs:
+        return reduce(plus, (times({1 if c > 0 else -1}, self._monomial_signs(m)) for m, c in terms.items()), ZERO)
+
+    def _with_sums_settled(self) -> Facts:
+        facts = self
+        for summed in self.sums * 2:  # The second pass carries what one sum says of the size to the others.
+            size = facts.signs(summed.size)
+            if len(size) == 1:
+                term_signs = reduce(plus, [summed.term_signs] * 2)
+                facts = facts._with(summed.value, ZERO if size == ZERO else term_signs)
+            elif 0 not in (found := facts.signs(summed.value)):
+                facts = facts._with(summed.size, POSITIVE)
+            elif found == ZERO and summed.term_signs in (POSITIVE, NEGATIVE):
+                facts = facts._with(summed.size, ZERO)
+        return facts
+
+    def _derive(self, value: Polynomial) -> Signs:
+        if value.is_constant:
+            return frozenset({(value.constant > 0) - (value.constant < 0)})
+        if len(value.terms) == 1 and len(value.atoms()) == 1 and value == polynomial(atom := value.atoms().pop()):
+            found = self._structure_signs(atom)
+            return found if len(found) == 1 else found & self._implied(value, (atom, found))
+        found = self._termwise(value.terms)
+        if len(found) <= 1:
+            return found
+        sign, core = self.reduced(value)
+        if core != value:
+            return found & times({sign}, self.signs(core))
+        if len(value.terms) > 1 and (shared := common_monomial([value])):
+            found &= times(self._monomial_signs(shared), self.signs(value.divided(shared)))
+        if len(found) > 1 and (expanded := value.expanded()) != value:
+            found &= self.signs(expanded)
+        return found if len(found) <= 1 else found & self._implied(value)
+
+    def _monomial_signs(self, monomial: Monomial) -> Signs:
+        return reduce(times, (self._power_signs(*power) for power in monomial), POSITIVE)
+
+    def _power_signs(self, atom: sp.Expr, exponent: object) -> Signs:
+        signs = self.signs(atom)
+        if type(exponent) is not int or exponent % 2 == 0:
+            signs = frozenset(map(abs, signs))
+        # Where a denominator is zero the expression is undefined, and nothing is claimed of it.
+        return (signs - ZERO or signs) if exponent < 0 else signs  # type: ignore[operator]
+
+    def _structure_signs(self, atom: sp.Expr) -> Signs:
+        """The signs that an atom's outermost function allows."""
+        if atom.is_Symbol:
+            return ANY
+        if isinstance(atom, sp.exp | sp.NumberSymbol | sp.besseli) or atom is sp.oo:
+            return POSITIVE
+        if atom is sp.S.NegativeInfinity:
+            return NEGATIVE
+        if isinstance(atom, sp.log):
+            return self.signs(polynomial(atom.args[0]) - 1)
+        if isinstance(atom, sp.Abs):
+            return frozenset(map(abs, self.signs(atom.args[0])))
+        if isinstance(atom, sp.Max | sp.Min):
+            pick = max if isinstance(atom, sp.Max) else min
+            return reduce(lambda a, b: frozenset(pick(x, y) for x in a for y in b), map(self.signs, atom.args))
+        if isinstance(atom, sp.LambertW | sp.sign | sp.atan | sp.erf):
+            return self.signs(atom.args[0])
+        if isinstance(atom, sp.KroneckerDelta | SumOfSquares | QuadraticForm | TraceOfProduct | AbsoluteSum):
+            return NONNEGATIVE
+        if isinstance(atom, sp.Sum):
+            return reduce(plus, [self.signs(atom.function)] * 2, ZERO) | ZERO
+        if atom.is_Pow and self.proves(atom.base, NONNEGATIVE):
+            return self.signs(atom.base) | POSITIVE
+        if isinstance(atom, sp.gamma) or (isinstance(atom, sp.polygamma) and atom.args[0] == 1):
+            return POSITIVE if self.proves(atom.args[-1], POSITIVE) else ANY
+        return ANY
+
+    def _implied(self, value: Polynomial, *settled: tuple[sp.Expr, Signs]) -> Signs:
+        """The signs of `value` that the linear consequences of the facts allow."""
+        rows = [*self._rows, *self._rows_of_functions(value)]
+        chosen, monomials = connected(rows, value.terms)
+        if any(len(monomial) > 1 for monomial in value.terms):
+            chosen += self._multiples(rows, monomials)
+        if not chosen:
+            return ANY
+        for monomial in monomials:
+            if not (settled and monomial in value.terms):
+                chosen += rows_for(Polynomial([(monomial, 1)]), self._monomial_signs(monomial))
+        return possible_signs(value, chosen + [row for atom, s in settled for row in rows_for(polynomial(atom), s)])
+
+    def _rows_of_functions(self, value: Polynomial) -> Iterator[Row]:
+        """A maximum is at least each argument, and the trigamma function decreases."""
+        atoms = {atom for terms in (value.terms, *(row[0] for row in self._rows)) for m in terms for atom, _ in m}
+        for atom in atoms:
+            if isinstance(atom, sp.Max | sp.Min):
+                side = 1 if isinstance(atom, sp.Max) else -1
+                yield from ((((polynomial(atom) - argument) * side).terms, False) for argument in atom.args)
+        trigammas = [atom for atom in atoms if isinstance(atom, sp.polygamma) and atom.args[0] == 1]
+        for first, second in combinations(trigammas, 2):
+            if self.proves(first.args[1], POSITIVE) and self.proves(second.args[1], POSITIVE):
+                yield from rows_for(polynomial(first) - second, self.signs(second.args[1] - first.args[1]))
+
+    def _multiples(self, rows: list[Row], monomials: set[Monomial]) -> Iterator[Row]:
+        """Facts times non-negative monomials, where that brings in no new monomial."""
+        for terms, strict in rows:
+            anchor = next((monomial for monomial in terms if monomial), None)
+            if anchor is None or len(terms) < 2:
+                continue
+            for factor in {multiply(monomial, invert(anchor)) for monomial in monomials} - {frozenset()}:
+                scaled = {multiply(monomial, factor): coefficient for monomial, coefficient in terms.items()}
+                if all(power > 0 for _, power in factor) and all(m in monomials for m in scaled):
+                    signs = self._monomial_signs(factor)
+                    if signs <= NONNEGATIVE:
+                        yield scaled, strict and signs == POSITIVE

@@ -1,0 +1,83 @@
+"""Scalar functions of vectors and matrices, in a canonical form that has scalar factors outside."""
+
+import sympy as sp
+
+
+class MatrixFunction(sp.Expr):
+    is_commutative = True
+
+
+class QuadraticForm(MatrixFunction):
+    """`QuadraticForm(r, M)` is r'Mr, for a positive definite M."""
+
+
+class TraceOfProduct(MatrixFunction):
+    """`TraceOfProduct(A, B)` is tr(AB), for symmetric A and B."""
+
+
+class LogDeterminant(MatrixFunction):
+    pass
+
+
+class AbsoluteSum(MatrixFunction):
+    """The sum of the sizes of a vector's entries."""
+
+
+class Definiteness(MatrixFunction):
+    """A number with the sign of a symmetric matrix's smallest eigenvalue."""
+
+
+class Estimated(sp.MatrixExpr):
+    """`Estimated(name, value)` is a maximiser that stands inside a later formula, where output shows only its name."""
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.args[1].shape
+
+    def doit(self, **hints: object) -> sp.MatrixExpr:
+        return self
+
+
+def written_out(expression: sp.Basic) -> sp.Basic:
+    """In SymPy's own terms: estimates in full, and functions of matrices as traces and determinants."""
+    forms = {
+        Estimated: lambda name, value: value,
+        QuadraticForm: lambda residual, metric: sp.Trace(
+            sp.MatMul(sp.Transpose(residual), *[metric] * (not metric.is_Identity), residual)
+        ),
+        TraceOfProduct: lambda first, second: sp.Trace(first * second),
+    }
+    if not expression.has(*forms):
+        return expression
+    return expression.replace(lambda node: type(node) in forms, lambda node: forms[type(node)](*node.args))
+
+
+def scaled(matrix: sp.MatrixExpr) -> tuple[sp.Expr, sp.MatrixExpr]:
+    """c and M, for a matrix c*M."""
+    if not isinstance(matrix, sp.MatMul):
+        return sp.S.One, matrix
+    factor, matrices = matrix.as_coeff_matrices()
+    return factor, matrices[0] if len(matrices) == 1 else sp.MatMul(*matrices)
+
+
+def inverse(matrix: sp.MatrixExpr) -> sp.MatrixExpr:
+    factor, core = scaled(matrix)
+    if isinstance(core, sp.Identity | sp.Inverse):
+        return (core if core.is_Identity else core.arg) / factor
+    return sp.Inverse(core) / factor
+
+
+def quadratic_form(residual: sp.MatrixExpr, metric: sp.MatrixExpr) -> sp.Expr:
+    factor, core = scaled(metric)
+    return sp.S.Zero if residual.is_ZeroMatrix else factor * QuadraticForm(residual, core)
+
+
+def trace_of_product(first: sp.MatrixExpr, second: sp.MatrixExpr) -> sp.Expr:
+    (first_factor, first), (second_factor, second) = scaled(first), scaled(second)
+    return first_factor * second_factor * TraceOfProduct(first, second)
+
+
+def log_determinant(matrix: sp.MatrixExpr) -> sp.Expr:
+    factor, core = scaled(matrix)
+    own = 0 if core.is_Identity else -LogDeterminant(core.arg) if isinstance(core, sp.Inverse) else LogDeterminant(core)
+    return own + matrix.rows * sp.log(factor)

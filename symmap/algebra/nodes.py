@@ -1,0 +1,65 @@
+"""SymPy nodes for the few things that SymPy lacks, and cheap constructors for some that it has."""
+
+from collections.abc import Iterable, Mapping
+
+import sympy as sp
+
+from symmap.algebra.polynomial import symbols_of
+
+
+class SampleMax(sp.Function):
+    """`SampleMax(term, i, n)`: the largest value of `term` for i = 1..n."""
+
+
+class SampleMin(sp.Function):
+    """`SampleMin(term, i, n)`: the smallest value of `term` for i = 1..n."""
+
+
+class ArgMax(sp.Function):
+    """`ArgMax(objective, unknown, lower, upper)`: a maximiser for which no closed form was found."""
+
+
+class SumOfSquares(sp.Function):
+    """Its argument, which is known not to be negative although its expanded form does not show it."""
+
+    @classmethod
+    def eval(cls, value: sp.Expr) -> sp.Expr | None:
+        return value if value.is_number else None
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sp.S.One
+
+
+class MatrixProduct(sp.Function):
+    """`MatrixProduct(A, B)`: `A @ B` as it was written, before shapes are known."""
+
+
+def greatest(values: Iterable[sp.Expr]) -> sp.Expr:
+    return _extreme(sp.Max, values, -sp.oo)
+
+
+def least(values: Iterable[sp.Expr]) -> sp.Expr:
+    return _extreme(sp.Min, values, sp.oo)
+
+
+def _extreme(kind: type[sp.Max], values: Iterable[sp.Expr], empty: sp.Expr) -> sp.Expr:
+    # SymPy's own evaluation compares every pair of arguments through its slow assumption system.
+    flat = (each for value in values for each in (value.args if isinstance(value, kind) else (value,)))
+    distinct = [value for value in dict.fromkeys(flat) if value is not empty]
+    if len(distinct) < 2:
+        return distinct[0] if distinct else empty
+    return kind(*distinct, evaluate=all(value.is_number for value in distinct))
+
+
+def substituted(expression: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """`xreplace`, without SymPy's slow and reordering evaluation of `Abs`, `Max` and `Min` of symbols."""
+    if symbols_of(expression).isdisjoint(values):
+        return expression
+    if expression.is_Symbol or isinstance(expression, sp.MatrixSymbol):
+        return values.get(expression, expression)
+    arguments = [substituted(argument, values) for argument in expression.args]
+    if isinstance(expression, sp.log) and arguments[0].is_Rational and 0 < arguments[0] < 1:
+        return sp.log(arguments[0], evaluate=False)  # SymPy would turn log(0.1) into -log(10).
+    if isinstance(expression, sp.Abs | sp.Max | sp.Min | sp.binomial) and not all(each.is_number for each in arguments):
+        return expression.func(*arguments, evaluate=False)
+    return expression.func(*arguments)

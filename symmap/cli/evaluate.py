@@ -1,0 +1,40 @@
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from symmap.cli.options import json_option, read_values, with_derivation
+from symmap.cli.output import echo_json
+from symmap.errors import InputError
+
+if TYPE_CHECKING:
+    from symmap.api import Derivation
+
+
+@click.command("eval")
+@with_derivation
+@click.argument("values", nargs=-1)
+@click.option("--exact", is_flag=True, help="Use exact arithmetic, and print 2/3 for 0.666...")
+@json_option
+def evaluate(derivation: "Derivation", values: Sequence[str], exact: bool, as_json: bool) -> None:
+    """Evaluate the estimator of MODEL at VALUES such as h=7 n=10 x=1,4,2."""
+    from symmap.notation.names import plain_name
+    from symmap.render.estimate import estimate_text
+
+    given = read_values(values, exact=exact)
+    for name, value in given.items():
+        if isinstance(value, list) and plain_name(name) not in derivation.solution.model.array_names:
+            raise InputError(f"'{name}' takes one number, not a list. For a sample, write {name}[i] in the model.")
+    estimate = derivation.exact(given) if exact else derivation.evaluate(given)
+    if as_json:
+        echo_json(
+            {
+                "model": derivation.model,
+                "values": estimate.values,
+                "status": estimate.status,
+                "proved": estimate.proved,
+                "ties": estimate.ties,
+            }
+        )
+    else:
+        click.echo(estimate_text(derivation.solution, estimate))

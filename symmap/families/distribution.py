@@ -1,0 +1,212 @@
+"""A family with its arguments filled in, and the distributions that are built from their arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from operator import or_
+
+import sympy as sp
+
+from symmap import limits
+from symmap.algebra.nodes import greatest, least
+from symmap.algebra.polynomial import polynomial, symbols_of
+from symmap.algebra.signs import NEGATIVE, NONNEGATIVE, NONPOSITIVE, POSITIVE, Comparison
+from symmap.errors import LimitError, ModelError
+from symmap.families.arrays import ArrayFamily, Kind
+from symmap.families.declaration import Family, Parameter, Slotted
+
+_LONGEST_SUM = 20
+_SELF_EVIDENT = frozenset({"mean", "mu", "loc", "n", "p", "r", "a", "b", "lower", "mode", "upper"})
+"""Keywords that output leaves out, as no two textbooks differ on their place."""
+
+
+@dataclass(frozen=True)
+class Distribution:
+    name: str
+    arguments: tuple[tuple[str, sp.Expr | Distribution], ...]
+    """Each argument with its keyword, which is empty where output leaves it out."""
+    variable: sp.Symbol
+    density: sp.Expr
+    lower: sp.Expr = -sp.oo
+    upper: sp.Expr = sp.oo
+    conditions: tuple[Comparison, ...] = ()
+    """What the arguments must satisfy."""
+    integers: tuple[sp.Expr, ...] = ()
+    """What must be a whole number, the variable included."""
+    options: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
+    """For a `Choice`, each value with its weight."""
+    periodic: bool = False
+    kind: Kind | None = None
+    """What the variable is, if it is not a scalar."""
+    log_density: sp.Expr = sp.S.Zero
+    """For a vector or a matrix, in place of `density`: the log-density, summed over any sample."""
+
+    @property
+    def symbols(self) -> frozenset[sp.Symbol]:
+        """The symbols in the arguments."""
+        each = (value.symbols if isinstance(value, Distribution) else symbols_of(value) for _, value in self.arguments)
+        return frozenset().union(*each)
+
+    @property
+    def discrete(self) -> bool:
+        return self.variable in self.integers or bool(self.options)
+
+    def support(self) -> list[Comparison]:
+        """The bounds on the variable. An end at which a factor of a continuous density vanishes is left out."""
+        bounds = []
+        for end, kind, closed in ((self.lower, sp.Max, NONNEGATIVE), (self.upper, sp.Min, NONPOSITIVE)):
+            for bound in end.args if isinstance(end, kind) else (end,):
+                if bound not in (sp.oo, -sp.oo):
+                    is_open = not self.discrete and self._vanishes_at(bound)
+                    bounds.append(Comparison(self.variable, bound, closed - {0} if is_open else closed))
+        return bounds
+
+    def _vanishes_at(self, end: sp.Expr) -> bool:
+        factors = [factor.base if factor.is_Pow else factor for factor in sp.Mul.make_args(self.density)]
+        factors += [inner for factor in factors if factor.is_Mul for inner in factor.args]
+        varying = (factor for factor in factors if self.variable in symbols_of(factor) and not factor.is_Function)
+        return any((f.base if f.is_Pow else f).xreplace({self.variable: end}) == 0 for f in varying)
+
+
+def canonical(arguments: Sequence[tuple[Parameter, sp.Expr]]) -> list[sp.Expr]:
+    return [parameter.convert(value) if parameter.convert else value for parameter, value in arguments]
+
+
+def _ascending(chain: Sequence[sp.Expr], *, strict: bool) -> list[Comparison]:
+    steps = [
+        Comparison(each, high, NONPOSITIVE)
+        for low, high in pairwise(chain)
+        for each in (low.args if isinstance(low, sp.Max) else (low,))
+    ]
+    ordered = [Comparison(chain[0], chain[-1], NEGATIVE), *steps] if strict else steps
+    return [each for each in ordered if each.left is not sp.S.NegativeInfinity and each.right is not sp.oo]
+
+
+def _as_written(family: Slotted, arguments: Sequence[tuple[Parameter, sp.Expr]]) -> tuple[tuple[str, sp.Expr], ...]:
+    """The arguments, with keywords from the first on whose meaning is not evident."""
+    alone = len(arguments) == 1 and len(family.slots[0]) == 1 and arguments[0][0].keyword != "scale"
+    needed = accumulate((not alone and parameter.keyword not in _SELF_EVIDENT for parameter, _ in arguments), or_)
+    return tuple(
+        (parameter.keyword * named, value) for (parameter, value), named in zip(arguments, needed, strict=True)
+    )
+
+
+def of_array_family(
+    family: ArrayFamily, arguments: Sequence[tuple[Parameter, sp.Expr]], variable: sp.Symbol
+) -> Distribution:
+    """Its log-density and its conditions are filled in once the shapes of the whole model are known."""
+    return Distribution(family.name, _as_written(family, arguments), variable, sp.S.One, kind=family.kinds[0])
+
+
+def of_family(family: Family, arguments: Sequence[tuple[Parameter, sp.Expr]], variable: sp.Symbol) -> Distribution:
+    """The member of `family` with these arguments, one for each slot."""
+    conditions = [each for parameter, value in arguments for each in parameter.domain.comparisons(value)]
+    values = canonical(arguments)
+    if family.ascending:
+        conditions += _ascending(family.ascending(*values), strict=not family.discrete)
+    for (parameter, value), converted in zip(arguments, values, strict=True):
+        if value.is_infinite or converted.is_infinite:
+            remedy = "For a prior without bounds, write Flat()." if value.is_infinite else "It must be positive."
+            raise ModelError(
+                f"The {parameter.keyword} of {family.name} cannot be {value}. {remedy}".replace("oo", "inf")
+            )
+    # Large numeric arguments would have SymPy compute normalising constants such as rate^shape in full.
+    held = {sp.Dummy(): v for v in values if v.is_Rational and abs(v) > 100}
+    stand_ins = [next((dummy for dummy in held if held[dummy] == value), value) for value in values]
+    density = _with_numbers(family.density(variable, *stand_ins), held)
+    integers = [value for parameter, value in arguments if parameter.domain.integer] + [variable] * family.discrete
+    return Distribution(
+        family.name,
+        _as_written(family, arguments),
+        variable,
+        density,
+        *family.ends(*values),
+        conditions=tuple(conditions),
+        integers=tuple(integers),
+        periodic=family.periodic,
+    )
+
+
+def _with_numbers(expression: sp.Expr, numbers: dict[sp.Dummy, sp.Expr]) -> sp.Expr:
+    """Substitute, leaving special functions and powers of numbers as they stand."""
+    if symbols_of(expression).isdisjoint(numbers):
+        return expression
+    if expression.is_Symbol:
+        return numbers[expression]
+    arguments = [_with_numbers(argument, numbers) for argument in expression.args]
+    costly = isinstance(expression, sp.gamma | sp.beta | sp.binomial | sp.factorial | sp.Abs | sp.Min)
+    if expression.is_Pow and all(each.is_number for each in arguments) and abs(arguments[1]) > 100:
+        return sp.exp(sp.Mul(arguments[1], sp.log(arguments[0], evaluate=False)), evaluate=False)
+    return expression.func(*arguments, evaluate=False) if costly else expression.func(*arguments)
+
+
+def flat(variable: sp.Symbol, name: str = "Flat") -> Distribution:
+    return Distribution(name, (), variable, sp.S.One)
+
+
+def own_density(variable: sp.Symbol, density: sp.Expr, lower: sp.Expr, upper: sp.Expr) -> Distribution:
+    if density == 0 or density.is_infinite:
+        raise ModelError("A density must be positive and finite somewhere. Check the expression.")
+    conditions = (*_ascending((lower, upper), strict=True), Comparison(density, sp.S.Zero, NONNEGATIVE))
+    return Distribution(
+        "Density", (("", density), ("", lower), ("", upper)), variable, density, lower, upper, conditions
+    )
+
+
+def choice(variable: sp.Symbol, values: Sequence[sp.Expr], weights: Sequence[sp.Expr]) -> Distribution:
+    """p(x) = prod_j (w_j/W)^[x = v_j], where W is the total weight."""
+    if len(values) > limits.CHOICES:
+        raise LimitError(f"A Choice has {len(values)} values; the limit is {limits.CHOICES}. Use DiscreteUniform.")
+    if len(values) != len(weights) or len(set(values)) != len(values) or not values:
+        raise ModelError("A Choice needs distinct values, and one weight for each, as in Choice([0, 1], [1 - p, p]).")
+    mass = polynomial(sp.Add(*weights)).expanded().expression()
+    options = tuple(zip(values, weights, strict=True))
+    density = sp.Mul(*(w ** sp.KroneckerDelta(variable, v, evaluate=False) for v, w in options if w != 0)) / mass
+    conditions = [Comparison(weight, sp.S.Zero, NONNEGATIVE) for weight in weights]
+    return Distribution(
+        "Choice",
+        (("", sp.Tuple(*values)), ("", sp.Tuple(*weights))),
+        variable,
+        density,
+        conditions=(*conditions, Comparison(mass, sp.S.Zero, POSITIVE)),
+        options=tuple((value, weight) for value, weight in options if weight != 0),
+    )
+
+
+def truncated(whole: Distribution, lower: sp.Expr, upper: sp.Expr) -> Distribution:
+    """`whole` cut to [lower, upper], without the division by the mass that is left."""
+    return replace(
+        whole,
+        name="Truncated",
+        arguments=(("", whole), ("", lower), ("", upper)),
+        lower=greatest([whole.lower, lower]),
+        upper=least([whole.upper, upper]),
+        conditions=(*whole.conditions, *_ascending((lower, upper), strict=not whole.discrete)),
+        periodic=False,
+    )
+
+
+def mass_between(family: Family, values: Sequence[sp.Expr], whole: Distribution, cut: Distribution) -> sp.Expr:
+    """The probability that `whole`, a member of `family`, gives to the support of `cut`."""
+
+    def summed(first: sp.Expr, last: sp.Expr) -> sp.Expr | None:
+        if not (family.discrete and first.is_Integer and (last - first).is_Integer and last - first < _LONGEST_SUM):
+            return None
+        return sp.Add(*(whole.density.subs(whole.variable, k).doit() for k in range(first, last + 1)))
+
+    def beyond(point: sp.Expr) -> sp.Expr:
+        if (below := summed(whole.lower, point)) is not None:
+            return 1 - below
+        if family.survival is None:
+            raise ModelError(
+                f"The mass of this truncated {family.name} depends on an unknown, and {family.name} declares no "
+                "survival function. Write the normalised density with Density(...)."
+            )
+        return family.survival(point, *values)
+
+    if (inside := summed(cut.lower, cut.upper)) is not None:
+        return inside
+    above_lower = sp.S.One if cut.lower == whole.lower else beyond(cut.lower - int(family.discrete))
+    return above_lower - (0 if cut.upper == whole.upper else beyond(cut.upper))

@@ -1,0 +1,57 @@
+"""Families on the whole real line."""
+
+from sympy import Abs, atan, erfc, exp, gamma, pi, sqrt
+
+from symmap.families.declaration import REALS, Family, Parameter
+from symmap.families.parameters import DEGREES_OF_FREEDOM, LOCATION, SCALE, SPREAD
+
+FAMILIES = (
+    Family(
+        "Normal",
+        (Parameter("mean", REALS, "mu mu_0", aliases=("mu", "loc")), SPREAD),
+        REALS,
+        lambda x, mean, var: exp(-((x - mean) ** 2) / var / 2) / sqrt(2 * pi * var),
+        aliases=("Gaussian", "Gauss", "Norm", "N"),
+        survival=lambda x, mean, var: erfc((x - mean) / sqrt(2 * var)) / 2,
+    ),
+    Family(
+        "Laplace",
+        (LOCATION, SCALE),
+        REALS,
+        lambda x, loc, scale: exp(-Abs(x - loc, evaluate=False) / scale) / (2 * scale),
+        aliases=("DoubleExponential", "Laplacian"),
+    ),
+    Family(
+        "Cauchy",
+        (LOCATION, SCALE),
+        REALS,
+        lambda x, loc, scale: 1 / (pi * scale * (1 + (x - loc) ** 2 / scale**2)),
+        survival=lambda x, loc, scale: (pi / 2 - atan((x - loc) / scale)) / pi,
+    ),
+    Family(
+        "Logistic",
+        (LOCATION, SCALE),
+        REALS,
+        lambda x, loc, scale: exp((loc - x) / scale) / (scale * (1 + exp((loc - x) / scale)) ** 2),
+        survival=lambda x, loc, scale: 1 / (1 + exp((x - loc) / scale)),
+    ),
+    Family(
+        "Gumbel",
+        (LOCATION, SCALE),
+        REALS,
+        lambda x, loc, scale: exp((loc - x) / scale - exp((loc - x) / scale)) / scale,
+        survival=lambda x, loc, scale: 1 - exp(-exp((loc - x) / scale)),
+        note="The distribution of a maximum.",
+    ),
+    Family(
+        "StudentT",
+        (DEGREES_OF_FREEDOM, LOCATION, SCALE),
+        REALS,
+        lambda x, df, loc, scale: (
+            gamma((df + 1) / 2, evaluate=False)
+            / (gamma(df / 2, evaluate=False) * sqrt(df * pi) * scale)
+            * (1 + (x - loc) ** 2 / (df * scale**2)) ** (-(df + 1) / 2)
+        ),
+        aliases=("T", "Student"),
+    ),
+)

@@ -1,0 +1,21 @@
+"""Limits on size and work. They count things, not seconds, so a refusal is the same on every machine."""
+
+TEXT_LENGTH = 20_000
+"""Characters in a model, an assumption or a formula."""
+NESTING = 30
+"""Depth of an expression."""
+STATEMENTS = 200
+CHOICES = 200
+"""Values of one `Choice`."""
+EXPONENT = 1000
+"""Size of a numeric exponent."""
+DIGITS = 400
+"""Digits in a number, typed or computed from typed numbers."""
+PRODUCT_TERMS = 20_000
+"""Pairs of terms in one multiplication of sums."""
+DEGREE = 24
+"""Degree up to which a power of a sum is multiplied out. Past it, the maximum is found numerically."""
+REGIONS = 400
+"""Regions in a case split. Past it, the maximum is found numerically."""
+DIMENSION = 100_000_000
+"""Entries along one axis of a vector or a matrix."""

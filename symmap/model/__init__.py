@@ -1,0 +1,28 @@
+"""From model text to a `Model`: roles, assumptions, the range of each unknown, the kernel and its statistics."""
+
+from collections.abc import Sequence
+
+from symmap.errors import ModelError
+from symmap.model.build import ModelBuilder
+from symmap.model.record import Model
+from symmap.model.statements import read_statements
+from symmap.notation.syntax import parse
+
+
+def read_model(
+    text: str,
+    *,
+    assume: str | Sequence[str] | None = None,
+    unknowns: str | Sequence[str] | None = None,
+    on: str | None = None,
+    weights: str | None = None,
+) -> Model:
+    source = parse(text, "model")
+    if source.tree.data == "shorthand":
+        from symmap.model.shorthand import expand
+
+        source = parse(expand(source, read_model), "model")
+    names = unknowns.split(",") if isinstance(unknowns, str) else unknowns
+    if names is not None and not isinstance(names, list | tuple):
+        raise ModelError("Give the unknowns as a list of names, such as ['mu', 'v'].")
+    return ModelBuilder(read_statements(source, names and [str(name) for name in names], weights), assume).build(on)

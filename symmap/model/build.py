@@ -1,0 +1,358 @@
+"""Assemble a `Model` from its statements."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from symmap.algebra.facts import SampleSum
+from symmap.algebra.inequalities import LOWER, UPPER
+from symmap.algebra.nodes import MatrixProduct, substituted
+from symmap.algebra.polynomial import monomial_expression, polynomial, symbols_of
+from symmap.algebra.signs import ANY, NONNEGATIVE, NONPOSITIVE, NONZERO, POSITIVE, ZERO, Comparison
+from symmap.errors import ModelError, suggestion
+from symmap.families import Domain
+from symmap.families.arrays import Kind
+from symmap.model import assumptions as assumed
+from symmap.model.constraints import Constraint, Constraints, Rule
+from symmap.model.kernel import Kernel
+from symmap.model.record import Array, Model, Option, Range
+from symmap.model.separation import Separator
+from symmap.model.statements import Sample, Statement, Statements
+from symmap.model.statistics import Reducer, Statistic, Statistics
+from symmap.notation.expressions import element_parts, elements_of
+
+EMPTY_RANGE = "A posterior"
+"""The origin of the rules that the data have a positive probability under some of the prior."""
+_CIRCLE = Domain(-sp.pi, sp.pi, closed=True)
+
+
+class ModelBuilder:
+    def __init__(self, statements: Statements, assume: str | Sequence[str] | None) -> None:
+        self.read = statements
+        self.statements = list(statements.all)
+        self.arrays: dict[str, Array] = {}
+        self.unknowns = frozenset(statements.unknowns)
+        self.assumptions = assumed.read_assumptions(assume, statements.builder)
+        sizes = [each.sample.size.name for each in self.statements if each.sample and each.sample.size.is_Symbol]
+        self.statistics = Statistics([*statements.names, *sizes], self.unknowns)
+        if any(each.distribution.kind or each.distribution.density.has(MatrixProduct) for each in self.statements):
+            from symmap.model.arrays import ArrayReader
+
+            reader = ArrayReader(self.statements, self.unknowns, self.assumptions.scalars, statements.names)
+            self.statements, self.arrays = reader.completed(self.statistics)
+        self.priors = {each.variable: each.distribution for each in self.statements if each.variable in self.unknowns}
+        unshaped = [unknown for unknown, prior in self.priors.items() if prior.name in ("Flat", "Jeffreys", "Choice")]
+        self.constraints = Constraints(statements.unknowns, unshaped)
+        self.sample_of = {
+            symbol: each.sample
+            for each in self.statements
+            for symbol in each.symbols
+            if each.sample and elements_of(symbol)
+        }
+        self.written = {*self.sample_of, *map(sp.Symbol, (*statements.names, *sizes))} - {
+            sp.Symbol(element_parts(symbol)[0]) for symbol in self.sample_of
+        }
+
+    def build(self, on: str | None) -> Model:
+        later = self._take_constraints()
+        separator = Separator(self.unknowns, self.constraints.interior)
+        contributions = [self._contribution(position, separator) for position in range(len(self.statements))]
+        transform = None
+        if on:
+            from symmap.model.transform import read_transform
+
+            transform = read_transform(on, self.read, separator)
+            if self.arrays:
+                raise ModelError("A change of scale needs a model of scalars. Write the prior on the scale you want.")
+            if self.priors[transform.unknown].options:
+                raise ModelError(f"'{transform.unknown}' is discrete, so its mode is the same on every scale.")
+        kernel = Kernel.of(term for each in contributions for term in each)
+        bounds = {unknown: self._bounds(unknown) for unknown in self.read.unknowns}
+        options = {unknown: self._options(unknown, kernel) for unknown in self.read.unknowns}
+        self._require_defined(kernel)
+        self._describe_statistics()
+        ranges = {unknown: self._range(unknown, bounds[unknown], options[unknown]) for unknown in self.read.unknowns}
+        self._assume_of_statistics(later)
+        found = self.constraints
+        return Model(
+            tuple(self.statements),
+            self.read.unknowns,
+            self.read.names,
+            tuple(contributions),
+            tuple(self.statistics),
+            ranges,
+            () if any(options.values()) and len(options) == 1 else tuple(found.unsolved),
+            tuple(found.rules),
+            found.facts,
+            found.interior,
+            transform,
+            bool(re.search(r"\d?\.\d", re.sub(r"\.\.+|#.*", " ", self.read.builder.source.text))),
+            self.arrays,
+        )
+
+    def _take_constraints(self) -> list[Comparison]:
+        """Take in what the families and the user require, and return the assumptions that are about statistics."""
+        constraints = self.constraints
+        for sample in dict.fromkeys(self.sample_of.values()):
+            constraints.require_integer(sample.size, "A sample size")
+            constraints.add_rule(Comparison(sample.size, sp.S.Zero, NONNEGATIVE), "A sample size")
+            if sample.weight:
+                constraints.add_rule(Comparison(sample.weight, sp.S.Zero, NONNEGATIVE), "A weight")
+                self.statistics.summed(sp.S.One, sample, constraints.facts)
+        for size in {size: None for each in self.arrays.values() for size in each.shape}:
+            constraints.facts = constraints.facts.with_integers(size).given(size, POSITIVE)
+        counts = (sp.Symbol(name) for name, each in self.arrays.items() if each.kind == Kind.COUNTS)
+        constraints.facts = constraints.facts.with_integers(*counts)
+        for symbol in self.assumptions.integers:
+            constraints.require_integer(symbol, assumed.ORIGIN)
+        for statement in self.statements:
+            for value in statement.distribution.integers:
+                constraints.require_integer(value, statement.distribution.name)
+        for unknown, prior in self.priors.items():
+            if unknown in constraints.facts.integers and not prior.discrete and prior.name not in ("Flat", "Density"):
+                raise ModelError(
+                    f"'{unknown}' must be a whole number, but {prior.name} is continuous. Use a discrete prior."
+                )
+        elements = {sp.Symbol(element_parts(symbol)[0]): symbol for symbol in self.sample_of}
+        comparisons = [
+            Comparison(substituted(each.left, elements), substituted(each.right, elements), each.signs)
+            for each in self.assumptions.comparisons
+        ]
+        stated = [each for statement in self.statements for each in self._constraints_of(statement)]
+        simple = [each for each in stated if each[0].left.is_Atom and each[0].right.is_Atom]
+        constraints.require(simple)
+        constraints.require((each, assumed.ORIGIN) for each in comparisons if each.symbols <= self.written)
+        self._take_own_constants_as_positive()
+        constraints.require(each for each in stated if each not in simple)
+        return [each for each in comparisons if not each.symbols <= self.written]
+
+    def _constraints_of(self, statement: Statement) -> Iterator[Constraint]:
+        distribution, is_prior = statement.distribution, statement.variable in self.unknowns
+        comparisons = list(distribution.conditions)
+        if is_prior or not distribution.periodic:
+            comparisons += distribution.support()
+        elif (angle := distribution.arguments[0][1]) in self.priors and self.priors[angle].density == 1:
+            comparisons += _CIRCLE.comparisons(angle) * (not self.priors[angle].support())
+        if distribution.options and not is_prior:
+            matches = sp.Add(
+                *(sp.KroneckerDelta(statement.variable, v, evaluate=False) for v, _ in distribution.options)
+            )
+            self.constraints.facts = self.constraints.facts.given(matches, POSITIVE)
+            clauses = tuple((Comparison(statement.variable, value, ZERO),) for value, _ in distribution.options)
+            if any(symbols_of(value) & self.unknowns for value, _ in distribution.options):
+                raise ModelError("The values of a Choice cannot hold an unknown. Put the unknown in the weights.")
+            self.constraints.rules.append(Rule(clauses, distribution.name))
+        return ((comparison, distribution.name) for comparison in comparisons)
+
+    def _take_own_constants_as_positive(self) -> None:
+        """A constant that only a `Density` expression holds is positive, unless the user says otherwise."""
+        inside, elsewhere = set(), {*self.assumptions.reals, *(each.variable for each in self.statements)}
+        for distribution in (statement.distribution for statement in self.statements):
+            if distribution.name == "Density":
+                inside |= symbols_of(distribution.density)
+                elsewhere |= symbols_of(distribution.lower) | symbols_of(distribution.upper)
+            else:
+                elsewhere |= distribution.symbols
+        for symbol in sorted(inside - elsewhere, key=str):
+            if self.constraints.facts.signs(symbol) == ANY and not elements_of(symbol):
+                origin = f"Density, unless you assume '{symbol} real',"
+                self.constraints.add_rule(Comparison(symbol, sp.S.Zero, POSITIVE), origin)
+
+    def _contribution(self, position: int, separator: Separator) -> Kernel:
+        statement = self.statements[position]
+        distribution = statement.distribution
+        if distribution.kind:
+            return Kernel.of_parts(separator.parts(distribution.log_density))
+        if distribution.name == "Jeffreys":
+            from symmap.model.jeffreys import jeffreys_density
+
+            density = jeffreys_density(statement.variable, self.statements, separator, self.statistics)
+            distribution = replace(distribution, density=density)
+            self.statements[position] = Statement(distribution)
+        elif distribution.name == "Density" and (distribution.symbols - {statement.variable}) & self.unknowns:
+            from symmap.model.mass import check_mass
+
+            conditions = [rule.condition[0][0] for rule in self.constraints.rules if len(rule.condition) == 1]
+            conditions += [
+                Comparison(unknown, bound.value, frozenset({bound.side}))
+                for unknown, bounds in self.constraints.bounds.items()
+                for bound, _ in bounds
+            ]
+            check_mass(distribution, self.unknowns, conditions)
+        elif distribution.options and statement.variable in self.unknowns:
+            return Kernel()
+        parts = separator.log_density(distribution.density)
+        if statement.sample:
+            return Kernel.of_sample(parts, statement.sample, self.statistics, self.constraints.facts)
+        return Kernel.of_parts(parts)
+
+    def _extreme(self, reducer: Reducer, term: sp.Expr) -> sp.Expr:
+        elements = elements_of(term)
+        if not elements:
+            return term
+        return self.statistics.extreme(reducer, term, self.sample_of[min(elements, key=str)], self.constraints.facts)
+
+    def _bounds(self, unknown: sp.Symbol) -> dict[tuple[int, sp.Expr], bool]:
+        """Each bound, by side and value in the inputs, with whether it is strict."""
+        bounds: dict[tuple[int, sp.Expr], bool] = {}
+        for bound, strict in self.constraints.bounds[unknown]:
+            key = bound.side, self._extreme("max" if bound.side == LOWER else "min", bound.value)
+            bounds[key] = strict or bounds.get(key, False)
+        return bounds
+
+    def _options(self, unknown: sp.Symbol, kernel: Kernel) -> tuple[Option, ...]:
+        def option(value: sp.Expr, weight: sp.Expr) -> Option:
+            at_value, facts = {unknown: value}, self.constraints.facts
+            residual = sp.Add(
+                *(
+                    (
+                        term.coefficient
+                        * self.statistics.summed(
+                            substituted(term.function, at_value) / term.sample.weighted(sp.S.One), term.sample, facts
+                        )
+                    ).expression()
+                    for term in kernel
+                    if term.sample
+                )
+            )
+            conditions = []
+            for each in self.constraints.unsolved:
+                difference = substituted(each.left - each.right, at_value)
+                conditions.append(
+                    Comparison(self._extreme("min" if 1 in each.signs else "max", difference), sp.S.Zero, each.signs)
+                )
+            for (side, bound), strict in self._bounds(unknown).items():
+                conditions.append(Comparison(value, bound, frozenset({side} if strict else {side, 0})))
+            return Option(value, weight, residual, tuple(conditions))
+
+        if len(self.unknowns) > 1:
+            return tuple(Option(value, weight, sp.S.Zero, ()) for value, weight in self.priors[unknown].options)
+        return tuple(option(value, weight) for value, weight in self.priors[unknown].options)
+
+    def _require_defined(self, kernel: Kernel) -> None:
+        """The coefficients may hold logarithms and quotients of inputs that the families alone do not keep finite."""
+        terms = [
+            statistic.term for statistic in self.statistics if not any(self.priors[u].options for u in self.unknowns)
+        ]
+        terms += [monomial_expression(monomial) for term in kernel for monomial in term.coefficient.terms]
+        for part in {part: None for term in terms for part in sp.preorder_traversal(term)}:
+            if isinstance(part, sp.log) or (
+                part.is_Pow and part.exp.is_Rational and (part.exp.p < 0 or part.exp.q > 1)
+            ):
+                signs = (
+                    NONZERO
+                    if part.is_Pow and part.exp.q == 1
+                    else POSITIVE
+                    if part.is_Function or part.exp.p < 0
+                    else NONNEGATIVE
+                )
+                self.constraints.add_rule(Comparison(part.args[0], sp.S.Zero, signs), "The log-posterior")
+
+    def _describe_statistics(self) -> None:
+        """Carry what is known of each observation over to the statistics."""
+        constraints = self.constraints
+        elementwise = [rule.condition[0][0] for rule in constraints.rules if len(rule.condition) == 1]
+        for statistic in self.statistics:
+            symbol, sample = statistic.symbol, statistic.sample
+            if statistic.reducer not in ("sum", "max", "min"):
+                continue
+            if constraints.facts.is_integer(polynomial(statistic.term)):
+                if statistic.reducer == "sum":
+                    constraints.rules.append(Rule.of(Comparison.whole(symbol), "A sum of counts", implied=True))
+                constraints.facts = constraints.facts.with_integers(symbol)
+            if symbol == sample.total:
+                constraints.add_rule(Comparison(symbol, sp.S.Zero, NONNEGATIVE), "The sample", implied=True)
+            elif statistic.reducer == "sum":
+                signs = constraints.facts.signs(statistic.term / sample.weighted(sp.S.One))
+                self._describe_sum(Comparison(symbol, sp.S.Zero, signs), sample)
+                self._link_to_squares(statistic)
+            elif statistic.empty.is_finite:
+                own = NONNEGATIVE if statistic.reducer == "max" else NONPOSITIVE
+                constraints.add_rule(Comparison(symbol, statistic.empty, own), "The sample", implied=True)
+        for each in elementwise:
+            value, elements = each.difference, frozenset(filter(elements_of, each.symbols))
+            if len(value.terms) < 2 or not elements:
+                continue
+            sample = self.sample_of[min(elements, key=str)]
+            terms = [sample.weighted(monomial_expression(monomial)) for monomial in value.collect(elements) if monomial]
+            if not self.statistics.loses_sign(value.expression(), sample, constraints.facts) and all(
+                map(self.statistics.has_sum, terms)
+            ):
+                left, right = (
+                    self.statistics.summed(side, sample, constraints.facts) for side in (each.left, each.right)
+                )
+                self._describe_sum(Comparison(left.expression(), right.expression(), each.signs), sample)
+
+    def _link_to_squares(self, statistic: Statistic) -> None:
+        """If the sum of t^2 is zero, every t is, and so is the sum of any multiple of t."""
+        powers, constraints = statistic.term.as_powers_dict(), self.constraints
+        for other in self.statistics:
+            bases = [base for base in other.term.as_powers_dict() if base != other.sample.weight]
+            vanishing = [base for base in bases if 0 in constraints.facts.signs(base)]
+            divides = len(vanishing) == 1 and sp.S(powers[vanishing[0]]).is_positive
+            is_square = other.reducer == "sum" and constraints.facts.proves(other.term, NONNEGATIVE)
+            if other is not statistic and divides and is_square:
+                linked = SampleSum(polynomial(other.symbol), polynomial(statistic.symbol), ANY)
+                constraints.facts = constraints.facts.with_sum(linked)
+
+    def _describe_sum(self, termwise: Comparison, sample: Sample) -> None:
+        """`termwise` compares two sums, with the signs that hold for each of their terms."""
+        constraints, origin = self.constraints, "The sample"
+        signs = ANY if termwise.signs >= NONZERO else termwise.signs
+        if signs != ANY:
+            constraints.add_rule(replace(termwise, signs=signs | ZERO), origin, implied=True)
+        constraints.facts = constraints.facts.with_sum(SampleSum(polynomial(sample.total), termwise.difference, signs))
+        if sample.total.is_Symbol:
+            empty = (Comparison(sample.total, sp.S.Zero, ZERO), replace(termwise, signs=ZERO))
+            filled = (
+                Comparison(sample.total, sp.S.Zero, POSITIVE),
+                *[replace(termwise, signs=signs)] * (0 not in signs),
+            )
+            constraints.rules.append(Rule((filled, empty), origin, implied=True))
+
+    def _range(self, unknown: sp.Symbol, bounds: dict[tuple[int, sp.Expr], bool], options: tuple[Option, ...]) -> Range:
+        constraints, integer = self.constraints, unknown in self.constraints.facts.integers
+        if integer:
+            bounds = {(side, self._whole(side, value, strict)): False for (side, value), strict in bounds.items()}
+        data = {statistic.symbol for statistic in self.statistics} | {each.variable for each in self.statements}
+        sides = {
+            side: [
+                value
+                for own, value in bounds
+                if own == side
+                and not any(
+                    o == side and constraints.facts.proves((polynomial(v) - value) * side, POSITIVE) for o, v in bounds
+                )
+            ]
+            for side in (LOWER, UPPER)
+        }
+        for lower, upper in ((lower, upper) for lower in sides[LOWER] for upper in sides[UPPER] if not options):
+            may_meet = integer or data & (symbols_of(lower) | symbols_of(upper))
+            strict = bounds[LOWER, lower] or bounds[UPPER, upper] or not may_meet
+            constraints.add_rule(Comparison(upper, lower, POSITIVE if strict else NONNEGATIVE), EMPTY_RANGE)
+        circular = (sides[LOWER], sides[UPPER]) == ([-sp.pi], [sp.pi])
+        return Range(tuple(sides[LOWER]), tuple(sides[UPPER]), integer, options, circular)
+
+    def _whole(self, side: int, bound: sp.Expr, strict: bool) -> sp.Expr:
+        """The nearest whole number that a bound admits."""
+        if self.constraints.facts.is_integer(polynomial(bound)):
+            return bound + side * int(strict)
+        inward, outward = (sp.ceiling, sp.floor) if side == LOWER else (sp.floor, sp.ceiling)
+        return outward(bound) + side if strict else inward(bound)
+
+    def _assume_of_statistics(self, comparisons: Sequence[Comparison]) -> None:
+        known = self.written | {statistic.symbol for statistic in self.statistics}
+        mentioned = {*self.assumptions.reals, *self.assumptions.integers}.union(*(each.symbols for each in comparisons))
+        names = sorted(element_parts(symbol)[0] for symbol in known)
+        for symbol in sorted(mentioned - known, key=str):
+            if symbol.name not in names:
+                hint = suggestion(symbol.name, names) or f" It has: {', '.join(names)}."
+                raise ModelError(f"An assumption names '{symbol}', which is not in the model.{hint}")
+        for comparison in comparisons:
+            if comparison.symbols & self.unknowns:
+                raise ModelError(
+                    "An assumption cannot bound an unknown by a statistic. Use Truncated(...) for a bound."
+                )
+            self.constraints.add_rule(comparison, assumed.ORIGIN)

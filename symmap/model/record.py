@@ -1,0 +1,192 @@
+"""The immutable record of a model, ready to be solved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import sympy as sp
+
+from symmap.algebra.facts import Facts
+from symmap.algebra.nodes import greatest, least
+from symmap.algebra.polynomial import polynomial, symbols_of
+from symmap.algebra.signs import NONNEGATIVE, Comparison
+from symmap.families.arrays import Kind
+from symmap.model.constraints import Rule
+from symmap.model.kernel import Kernel
+from symmap.model.statements import Sample, Statement
+from symmap.model.statistics import Statistic
+from symmap.notation.expressions import element_parts, elements_of
+from symmap.notation.style import Role, Style
+
+
+@dataclass(frozen=True)
+class Option:
+    """One value of a `Choice` prior."""
+
+    value: sp.Expr
+    weight: sp.Expr
+    residual: sp.Expr
+    """The kernel's unseparated terms at this value, in statistics."""
+    conditions: tuple[Comparison, ...]
+    """What the inputs must satisfy for the likelihood to be defined at this value."""
+
+
+@dataclass(frozen=True)
+class Range:
+    """Where an unknown lies: above all of `lowers` and below all of `uppers`, which are in the inputs."""
+
+    lowers: tuple[sp.Expr, ...] = ()
+    uppers: tuple[sp.Expr, ...] = ()
+    integer: bool = False
+    options: tuple[Option, ...] = ()
+    circular: bool = False
+    """Whether the range is the whole circle, so that its ends are one point."""
+
+    def ends(self, facts: Facts) -> tuple[sp.Expr, sp.Expr]:
+        return greatest(binding(self.lowers, 1, facts)), least(binding(self.uppers, -1, facts))
+
+
+def binding(bounds: tuple[sp.Expr, ...], side: int, facts: Facts) -> list[sp.Expr]:
+    """The lower (`side` 1) or upper (-1) bounds that no other is known to imply."""
+    kept = list(bounds)
+    for bound in bounds:
+        if any(facts.proves((polynomial(other) - bound) * side, NONNEGATIVE) for other in kept if other != bound):
+            kept.remove(bound)
+    return kept
+
+
+@dataclass(frozen=True)
+class Array:
+    """A vector or a matrix. For a sample, this describes one observation."""
+
+    kind: Kind
+    shape: tuple[sp.Expr, ...]
+
+    def symbol(self, name: str) -> sp.MatrixSymbol:
+        return sp.MatrixSymbol(name, *(*self.shape, 1)[:2])
+
+
+@dataclass(frozen=True)
+class Transform:
+    """The scale on which the density is maximised."""
+
+    unknown: sp.Symbol
+    function: sp.Expr
+    log_jacobian: Kernel
+    """-log|f'|, which the change of scale adds to the log-posterior."""
+
+
+@dataclass(frozen=True)
+class Model:
+    statements: tuple[Statement, ...]
+    unknowns: tuple[sp.Symbol, ...]
+    names: tuple[str, ...]
+    """Every name in the statements, in the order written."""
+    contributions: tuple[Kernel, ...]
+    """What each statement adds to the kernel."""
+    statistics: tuple[Statistic, ...]
+    ranges: Mapping[sp.Symbol, Range]
+    unsolved: tuple[Comparison, ...]
+    """Constraints on the unknowns that `ranges` does not express."""
+    rules: tuple[Rule, ...]
+    facts: Facts
+    """What the rules say of the inputs."""
+    interior: Facts
+    """`facts`, and that each unknown is strictly inside its range."""
+    transform: Transform | None = None
+    decimals: bool = False
+    """Whether numbers were typed as decimals, so that output writes them that way too."""
+    arrays: Mapping[str, Array] = field(default_factory=dict)
+    """Every name that is not a scalar, statistics included."""
+
+    @cached_property
+    def dimensions(self) -> tuple[sp.Symbol, ...]:
+        """The symbolic sizes of the arrays. They are read off the values, so they are not inputs."""
+        return tuple(dict.fromkeys(size for each in self.arrays.values() for size in each.shape if size.is_Symbol))
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        jacobian = self.transform.log_jacobian if self.transform else ()
+        return Kernel.of(term for kernel in (*self.contributions, jacobian) for term in kernel)
+
+    @cached_property
+    def samples(self) -> tuple[Sample, ...]:
+        return tuple(dict.fromkeys(statement.sample for statement in self.statements if statement.sample))
+
+    @cached_property
+    def columns(self) -> dict[str, tuple[sp.Symbol, Sample]]:
+        """Each indexed name, data or covariate, with its element's symbol and its sample."""
+        found = {
+            element_parts(symbol)[0]: (symbol, statement.sample)
+            for statement in self.statements
+            for symbol in statement.symbols
+            if statement.sample and elements_of(symbol)
+        }
+        return {name: found[name] for name in self.names if name in found}
+
+    @property
+    def array_names(self) -> frozenset[str]:
+        """The names whose value is a list or a matrix by nature."""
+        return frozenset({*self.columns, *self.arrays})
+
+    def kind_of(self, unknown: sp.Symbol) -> Kind:
+        return self.arrays[unknown.name].kind if unknown.name in self.arrays else Kind.SCALAR
+
+    def is_prior(self, statement: Statement) -> bool:
+        return statement.variable in self.unknowns
+
+    @cached_property
+    def inputs(self) -> tuple[sp.Symbol, ...]:
+        """The data, statistics, sizes and constants that the kernel and the ranges are written in."""
+        expressions = [term.function for term in self.kernel]
+        expressions += [atom for term in self.kernel for atom in term.coefficient.atoms()]
+        expressions += [side for comparison in self.unsolved for side in (comparison.left, comparison.right)]
+        for each in self.ranges.values():
+            expressions += [*each.lowers, *each.uppers]
+            for option in each.options:
+                sides = [side for comparison in option.conditions for side in (comparison.left, comparison.right)]
+                expressions += [option.value, option.weight, option.residual, *sides]
+        symbols = {symbol for each in expressions for symbol in symbols_of(each) - elements_of(each)}
+        if self.arrays:
+            # The number of trials is in no term, but the formula is written in it.
+            symbols |= {s for rule in self.rules if isinstance(rule.condition[0][0].left, sp.Sum) for s in rule.symbols}
+            symbols |= {
+                each.sample.total for each in self.statistics if each.reducer == "count" and each.sample.total.is_Symbol
+            }
+            named = {
+                *self.names,
+                *self.arrays,
+                *(sample.total.name for sample in self.samples if sample.total.is_Symbol),
+            }
+            symbols = {symbol for symbol in symbols if symbol.name in named}
+        return tuple(sorted(symbols - {*self.unknowns}, key=lambda symbol: self.ranks.rank(symbol.name)))
+
+    @cached_property
+    def ranks(self) -> Style:
+        """A style that orders terms, without the definitions that only LaTeX needs."""
+        roles = dict.fromkeys(self.names, Role.HYPERPARAMETER)
+        for statement in self.statements:
+            if not self.is_prior(statement):
+                roles.update({element_parts(symbol)[0]: Role.CONSTANT for symbol in statement.distribution.symbols})
+        roles.update({statistic.symbol.name: Role.STATISTIC for statistic in self.statistics})
+        roles.update(
+            {size.name: Role.SIZE for each in self.samples for size in (each.size, each.total) if size.is_Symbol}
+        )
+        roles.update(dict.fromkeys((*self.columns, *(statement.name for statement in self.statements)), Role.DATA))
+        roles.update({size.name: Role.DIMENSION for size in self.dimensions})
+        roles.update({unknown.name: Role.UNKNOWN for unknown in self.unknowns})
+        return Style({name: (role, place) for place, (name, role) in enumerate(roles.items())}, decimals=self.decimals)
+
+    @cached_property
+    def style(self) -> Style:
+        variances = {
+            symbol.name
+            for statement in self.statements
+            for keyword, value in statement.distribution.arguments
+            if keyword in ("var", "cov") and isinstance(value, sp.Basic)
+            for symbol in symbols_of(value)
+            if symbol.name.endswith("2") and not symbol.name.endswith("_2") and symbol.name[:-1] + "1" not in self.names
+        }
+        squares = {name for name in Style().squares if name[:-1] + "1" not in self.names}
+        definitions = {statistic.symbol.name: statistic.definition for statistic in self.statistics}
+        return Style(self.ranks.ranks, definitions, frozenset(variances | squares), self.decimals)

@@ -1,0 +1,214 @@
+"""LaTeX that needs only amsmath and amssymb."""
+
+import re
+from collections.abc import Sequence
+
+import sympy as sp
+
+from symmap.algebra.matrices import MatrixFunction
+from symmap.algebra.nodes import ArgMax, MatrixProduct, SampleMax, SampleMin
+from symmap.notation.expressions import element_parts
+from symmap.notation.layout import Layout, condition_of, printable
+from symmap.notation.matrices import MatrixSpelling
+from symmap.notation.names import GREEK_NAMES, split_name
+from symmap.notation.style import OPERATORS_OVER_SAMPLES, Style, style_of
+
+_FUNCTIONS = {
+    sp.Max: r"\max",
+    sp.Min: r"\min",
+    sp.gamma: r"\Gamma",
+    sp.loggamma: r"\log\Gamma",
+    sp.beta: "B",
+    sp.KroneckerDelta: r"\delta",
+}
+_PREFIXES = {sp.log: r"\log", sp.sin: r"\sin", sp.cos: r"\cos"}
+_FENCES = {sp.Abs: ("|", "|"), sp.floor: (r"\lfloor ", r"\rfloor"), sp.ceiling: (r"\lceil ", r"\rceil")}
+_CONSTANTS = {sp.oo: r"\infty", -sp.oo: r"-\infty", sp.pi: r"\pi", sp.E: "e", sp.nan: r"\text{undefined}"}
+_CUSTOMARY_STATISTICS = {
+    "mean": r"\bar{%s}",
+    "sum": r"\sum_{i} %s_{i}",
+    "sum_log": r"\sum_{i} \log %s_{i}",
+    "max": r"\max_{i} %s_{i}",
+    "min": r"\min_{i} %s_{i}",
+}
+_TALL = re.compile(r"\\(frac|sum|prod|binom|begin|left)")
+
+
+def _word(word: str) -> str:
+    if word in GREEK_NAMES:
+        return "\\" + word
+    if word.isascii() and (len(word) == 1 or word.isdigit()) and word != "_":
+        return word
+    escaped = re.sub(r"[^\w ]", "", word).replace("_", r"\_")
+    return rf"\mathrm{{{escaped}}}" if word.isascii() else rf"\text{{{escaped}}}"
+
+
+def _beside(left: str, right: str) -> str:
+    """Words need a visible gap, and a digit must not run into the next."""
+    if (left.endswith("}") and re.search(r"\\mathrm\{[^{}]*\}(_\{[^{}]*\})?$", left)) or right.startswith(r"\mathrm"):
+        return rf"{left}\,{right}"
+    return rf"{left} \cdot {right}" if right[0].isdigit() else f"{left} {right}"
+
+
+class LatexLayout(Layout):
+    relations = {">": ">", ">=": r"\ge", "==": "=", "<=": r"\le", "<": "<", "!=": r"\ne"}  # noqa: RUF012
+
+    matrix_spelling = MatrixSpelling(
+        r"{}^{{\top}}",
+        "{}^{{-1}}",
+        r"\lVert {} \rVert{}",
+        r"\operatorname{tr}",
+        r"\log\lvert {} \rvert",
+        r"\mathbf{1}",
+        (r"\begin{{pmatrix}} {} \end{{pmatrix}}", " & ", r" \\ "),
+    )
+
+    def over(self, written: str, divisor: sp.Expr, *, is_sum: bool) -> str:
+        return rf"\frac{{{written}}}{{{self(divisor)}}}"
+
+    def multiplier(self, factor: sp.Expr) -> str:
+        return self.bracket(self(factor)) if factor.is_Add or self._reaches_right(factor) else self(factor)
+
+    def bracket(self, inner: str, opening: str = "(", closing: str = ")") -> str:
+        return rf"\left{opening}{inner}\right{closing}" if _TALL.search(inner) else f"{opening}{inner}{closing}"
+
+    def words(self, words: str) -> str:
+        return rf"\text{{{words}}}"
+
+    def name(self, name: str, index: str = "") -> str:
+        """`mu0` is mu with a subscript, `sigma2` a square, and `heads` an upright word."""
+        squared = name in self.style.squares or name.startswith("sigma2_")
+        stem, subscript = split_name(name.replace("2", "", 1) if squared else name)
+        if len(stem) > 1 and len(subscript) > 1 and stem not in GREEK_NAMES and not subscript.isdigit():
+            stem, subscript = name, ""
+        subscripts = ",".join(_word(part) for part in (subscript, index) if part)
+        return _word(stem) + f"_{{{subscripts}}}" * bool(subscripts) + "^{2}" * squared
+
+    def _symbol(self, symbol: sp.Symbol) -> str:
+        name, index = element_parts(symbol)
+        kind, _, column = name.rpartition("_")
+        if column == "hat" and kind:
+            return rf"\hat{{{self.name(kind)}}}"
+        if kind == "count" and name in self.style.statistics:
+            return self.name("N", index)
+        if name in self.style.statistics and kind != "mean":
+            return self(self.style.statistics[name])
+        if kind in _CUSTOMARY_STATISTICS and (name in self.style.statistics or name not in self.style.ranks):
+            return _CUSTOMARY_STATISTICS[kind] % self.name(column)
+        return self.name(name, index)
+
+    def _reaches_right(self, factor: sp.Expr) -> bool:
+        """Whether the factor is written as an operator that would swallow whatever follows it."""
+        if factor.is_Symbol:
+            return self._symbol(factor).startswith((r"\sum", r"\max", r"\min"))
+        if type(factor) in _PREFIXES:
+            return self._is_simple(factor.args[0])
+        return isinstance(factor, OPERATORS_OVER_SAMPLES)
+
+    def _is_simple(self, expression: sp.Expr) -> bool:
+        if expression.is_Symbol:
+            return not self._reaches_right(expression)
+        return isinstance(expression, sp.Indexed) or (expression.is_Integer and expression.p >= 0)
+
+    def product(self, factors: Sequence[sp.Expr]) -> str:
+        written = ""
+        for position, factor in enumerate(factors, start=1):
+            each = str(factor.p) if factor.is_Integer else self(factor) if factor.is_Add else self.single(factor)
+            if factor.is_Add or (position < len(factors) and self._reaches_right(factor)):
+                each = self.bracket(each)
+            written = _beside(written, each) if written else each
+        return written
+
+    def fraction(self, top: Sequence[sp.Expr], bottom: Sequence[sp.Expr]) -> str:
+        above, below = (self(s[0]) if len(s) == 1 and s[0].is_Add else self.product(s) for s in (top, bottom))
+        return rf"\frac{{{above}}}{{{below}}}"
+
+    def call(self, name: str, *arguments: sp.Basic) -> str:
+        inner = self.bracket(", ".join(map(self, arguments)))
+        return name + r"\!" * inner.startswith(r"\left") + inner
+
+    def _exponent(self, exponent: sp.Expr) -> str:
+        top, bottom = exponent.as_numer_denom() if exponent.is_Mul or exponent.is_Rational else (exponent, sp.S.One)
+        if bottom != 1 and not top.is_Add and (bottom.is_Atom or bottom.is_Pow):
+            return f"{self(top)}/{self(bottom)}"
+        return self(exponent)
+
+    def _power(self, base: sp.Expr, exponent: sp.Expr) -> str:
+        if exponent is sp.S.Half:
+            return rf"\sqrt{{{self(base)}}}"
+        written = self(base)
+        if not (self._is_simple(base) or base is sp.pi or type(base) in _FENCES) or written.endswith("^{2}"):
+            written = self.bracket(written)
+        return f"{written}^{{{self._exponent(exponent)}}}"
+
+    def _over_sample(self, expression: sp.Expr) -> str:
+        term, *limits = expression.args
+        body = self.bracket(self(term)) if term.is_Add or self(term).startswith("-") else self(term)
+        if isinstance(expression, SampleMax | SampleMin):
+            return rf"\{'max' if isinstance(expression, SampleMax) else 'min'}_{{{self(limits[0])}}} {body}"
+        operator = r"\sum" if isinstance(expression, sp.Sum) else r"\prod"
+        return "".join(f"{operator}_{{{self(i)}={self(a)}}}^{{{self(b)}}} " for i, a, b in reversed(limits)) + body
+
+    def single(self, expression: sp.Basic) -> str:
+        kind, arguments = type(expression), expression.args
+        if expression.is_Symbol and kind is not sp.Indexed:
+            return self._symbol(expression)
+        if kind is sp.Indexed:
+            return self._symbol(expression)
+        if isinstance(expression, MatrixFunction | sp.Trace):
+            return self.matrices.function(expression)
+        if expression.is_Pow:
+            return self._power(*arguments)
+        if kind is sp.exp:
+            exponent = self._exponent(arguments[0])
+            return self.call(r"\exp", *arguments) if _TALL.search(exponent) else f"e^{{{exponent}}}"
+        if kind in _PREFIXES:
+            simple = self._is_simple(arguments[0])
+            return f"{_PREFIXES[kind]} {self(arguments[0])}" if simple else self.call(_PREFIXES[kind], *arguments)
+        if kind in _FENCES:
+            return self.bracket(
+                self(self.style.upright(arguments[0]) if kind is sp.Abs else arguments[0]), *_FENCES[kind]
+            )
+        if isinstance(expression, OPERATORS_OVER_SAMPLES):
+            return self._over_sample(expression)
+        return self._special(kind, arguments) or _CONSTANTS.get(expression) or sp.latex(expression)
+
+    def _special(self, kind: type, arguments: tuple[sp.Expr, ...]) -> str | None:
+        if kind in _FUNCTIONS:
+            return self.call(_FUNCTIONS[kind], *(self.ordered(arguments) if kind in (sp.Max, sp.Min) else arguments))
+        if kind is sp.LambertW:
+            return self.call("W_{-1}" if arguments[1:] else "W", arguments[0])
+        if kind is sp.polygamma:
+            return self.call(r"\psi" + "'" * int(arguments[0]), arguments[1])
+        if kind is sp.besseli:
+            return self.call(f"I_{{{self(arguments[0])}}}", arguments[1])
+        if kind is sp.binomial:
+            return rf"\binom{{{self(arguments[0])}}}{{{self(arguments[1])}}}"
+        if kind is sp.factorial:
+            return (self(arguments[0]) if self._is_simple(arguments[0]) else self.bracket(self(arguments[0]))) + "!"
+        if kind is sp.Piecewise:
+            rows = (
+                f"{self(value)} & "
+                + (
+                    self.words("otherwise")
+                    if when is sp.true
+                    else self.words("if ") + self.condition(condition_of(when))
+                )
+                for value, when in arguments
+            )
+            return r"\begin{cases} " + r" \\ ".join(rows) + r" \end{cases}"
+        if kind is ArgMax:
+            return rf"\operatorname*{{arg\,max}}_{{{self(arguments[1])}}} {self.bracket(self(arguments[0]), '[', ']')}"
+        if kind is MatrixProduct:
+            return self.product(arguments)
+        if kind is sp.Tuple:
+            return self.bracket(", ".join(map(self, arguments)))
+        if issubclass(kind, sp.Function):
+            return self.call(rf"\operatorname{{{kind.__name__}}}", *arguments)
+        return None
+
+
+def latex(expression: sp.Basic, style: Style | None = None) -> str:
+    """An expression or a condition as LaTeX, as all output prints it."""
+    expression = printable(expression)
+    return LatexLayout(style or style_of(expression))(expression)

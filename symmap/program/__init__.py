@@ -1,0 +1,1 @@
+"""From a `Solution` to numbers: one guarded, numerically stable program, which is both evaluated and printed."""

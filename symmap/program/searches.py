@@ -1,0 +1,135 @@
+"""Run the numeric search that an implicit outcome calls for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import sympy as sp
+
+from symmap.model.kernel import Kernel, Term, derivative
+from symmap.model.record import Model
+from symmap.model.statistics import Statistic
+from symmap.numeric.joint import Coordinate, JointSearch
+from symmap.numeric.search import Search
+from symmap.program.compiled import array_function
+from symmap.program.objective import constraints_of, objective_of
+from symmap.program.stable import Stabiliser
+from symmap.solve import at_infinity
+from symmap.solve.concavity import is_concave
+from symmap.solve.outcomes import Implicit
+from symmap.solve.problem import Problem
+from symmap.solve.tidying import unwrapped
+from symmap.status import STATUSES, Status
+
+Arrays = Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Found:
+    values: np.ndarray
+    """Indexed by unknown, then by problem."""
+    statuses: np.ndarray
+    proved: np.ndarray
+    ties: Mapping[int, tuple[object, ...]]
+
+
+class OneUnknownSearch:
+    """Over the only unknown, or over the last, from which the others follow."""
+
+    def __init__(self, model: Model, outcome: Implicit, unsummed: tuple[Statistic, ...] = ()) -> None:
+        self.model, self._unsummed, profile = model, {each.symbol.name for each in unsummed}, outcome.profile
+        if profile:
+            problem = Problem(
+                profile.unknown, profile.kernel, model.ranges[profile.unknown], model.facts, model.interior
+            )
+        else:
+            problem = Problem.of(model)
+        self._objective = objective = objective_of(model, problem, unsummed)
+        self._search = Search(
+            objective.expression,
+            problem.unknown,
+            unimodal=outcome.unimodal,
+            integer=problem.range.integer,
+            constraints=objective.constraints,
+        )
+        self._prepare = array_function(
+            model.inputs, [objective.lower, objective.upper, *objective.definitions.values()]
+        )
+        stabilise, others = Stabiliser(model.facts, model.ranks), dict(profile.others if profile else ())
+        self._unknowns = array_function(
+            [problem.unknown, *model.inputs], [stabilise(others.get(u, u)) for u in model.unknowns]
+        )
+
+    def __call__(self, inputs: Arrays, samples: Arrays, count: int) -> Found:
+        lower, upper, *defined = (
+            np.broadcast_to(each, count).astype(float) for each in self._prepare(*inputs.values())
+        )
+        named = dict(zip((symbol.name for symbol in self._objective.definitions), defined, strict=True))
+        kept = {name: value for name, value in inputs.items() if name not in self._unsummed}
+        found = self._search.run(lower, upper, kept | named, samples)
+        if (transform := self.model.transform) and transform.unknown == self._objective.unknown:
+            bounds = self.model.ranges[transform.unknown]
+            for end in (
+                end for end in (*bounds.lowers, *bounds.uppers) if end.is_number and at_infinity(transform, end)
+            ):
+                far = found.values == float(end)
+                found.values[far], found.statuses[far] = np.nan, STATUSES.index(Status.NO_MAXIMUM)
+        values = [
+            np.where(np.isnan(found.values), np.nan, each) for each in self._unknowns(found.values, *inputs.values())
+        ]
+        return Found(np.array(values), found.statuses, found.proved, found.ties)
+
+
+class SeveralUnknownsSearch:
+    def __init__(self, model: Model) -> None:
+        self.model, unknowns = model, model.unknowns
+        kernel = Kernel.of(replace(term, function=unwrapped(term.function)) for term in model.kernel)
+        derivatives = None
+        if not any(node.has(*unknowns) for term in kernel for node in term.function.atoms(sp.Abs, sp.Min, sp.Max)):
+            slopes = [
+                Kernel(
+                    tuple(Term(t.coefficient, derivative(t.function, u), t.sample) for t in kernel if t.function.has(u))
+                )
+                for u in unknowns
+            ]
+            hessian = [[slope.derivative(unknown) for unknown in unknowns[: k + 1]] for k, slope in enumerate(slopes)]
+            derivatives = [slope.expression() for slope in slopes], hessian
+        self._search = JointSearch(
+            kernel.expression(), unknowns, constraints_of(model), derivatives, concave=is_concave(model)
+        )
+        self._ranges = [
+            array_function(
+                model.inputs, [*each.ends(model.facts), *(x for o in each.options for x in (o.value, o.weight))]
+            )
+            for each in map(model.ranges.__getitem__, unknowns)
+        ]
+
+    def __call__(self, inputs: Arrays, samples: Arrays, count: int) -> Found:
+        maxima = []
+        for position in range(count):
+            point = {name: float(value[position]) for name, value in inputs.items()}
+            coordinates = []
+            for unknown, describe in zip(self.model.unknowns, self._ranges, strict=True):
+                lower, upper, *listed = map(float, describe(*point.values()))
+                options = {
+                    value: np.log(weight) for value, weight in zip(listed[::2], listed[1::2], strict=True) if weight > 0
+                }
+                coordinates.append(Coordinate(lower, upper, self.model.ranges[unknown].integer, options))
+            maxima.append(self._search.run(coordinates, point, samples))
+        values = [
+            each.point if each.status in (Status.INTERIOR, Status.BOUNDARY) else each.point * np.nan for each in maxima
+        ]
+        return Found(
+            np.array(values).T,
+            np.array([STATUSES.index(each.status) for each in maxima]),
+            np.array([each.proved for each in maxima]),
+            {position: each.ties for position, each in enumerate(maxima) if each.ties},
+        )
+
+
+def search_for(
+    model: Model, outcome: Implicit, unsummed: tuple[Statistic, ...]
+) -> OneUnknownSearch | SeveralUnknownsSearch:
+    if len(model.unknowns) == 1 or outcome.profile:
+        return OneUnknownSearch(model, outcome, unsummed)
+    return SeveralUnknownsSearch(model)

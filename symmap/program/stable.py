@@ -1,0 +1,138 @@
+"""Rewrite formulas so that floating-point arithmetic keeps their digits."""
+
+from collections.abc import Collection
+
+import sympy as sp
+
+from symmap.algebra.facts import Facts
+from symmap.algebra.matrices import MatrixFunction
+from symmap.algebra.nodes import SampleMin, SumOfSquares, greatest
+from symmap.algebra.polynomial import Polynomial, polynomial, symbols_of
+from symmap.algebra.signs import NONNEGATIVE, NONPOSITIVE, Comparison, Condition
+from symmap.notation.style import Style, is_negated
+from symmap.program.matrix_nodes import lowered
+
+_ABOUT_ARRAYS = (sp.MatrixExpr, sp.MatrixBase, MatrixFunction, sp.Indexed, sp.Sum, SampleMin)
+
+
+class Ordered(sp.Function):
+    """A sum that is added from left to right."""
+
+
+class Select(sp.Function):
+    """`Select(test, a, b)` is a where test > 0, and b elsewhere."""
+
+
+class Indicator(sp.Function):
+    """1 where the argument is at least 0, and 0 elsewhere."""
+
+
+class WrightOmega(sp.Function):
+    """W(exp(y)), which is finite where exp(y) overflows."""
+
+
+class LambertOfNegative(sp.Function):
+    """`LambertOfNegative(y, k)` is W(-exp(y)) on branch k, which is 0 or -1, for y <= -1."""
+
+
+class Stabiliser:
+    """`positive` lists sums that are known to be positive where the formula is used."""
+
+    def __init__(self, facts: Facts, style: Style, positive: Collection[Polynomial] = ()) -> None:
+        self.facts, self.style, self.positive = facts, style, positive
+
+    def __call__(self, expression: sp.Expr) -> sp.Expr:
+        if isinstance(expression, _ABOUT_ARRAYS):
+            return lowered(expression, self)
+        if not expression.args or isinstance(expression, Ordered):
+            return expression
+        if expression.is_Add:
+            return self._sum(expression)
+        if isinstance(expression, SumOfSquares):
+            return greatest([sp.S.Zero, self(expression.args[0])])
+        if isinstance(expression, sp.LambertW):
+            return self._lambert(expression)
+        arguments = [self(argument) for argument in expression.args]
+        if expression.is_Pow and expression.exp is sp.S.Half and not self.facts.proves(expression.base, NONNEGATIVE):
+            arguments[0] = greatest([sp.S.Zero, arguments[0]])  # Rounding can take a zero below zero.
+        return expression.func(*arguments, evaluate=False)
+
+    def condition(self, condition: Condition) -> Condition:
+        return tuple(tuple(map(self.comparison, clause)) for clause in condition)
+
+    def comparison(self, comparison: Comparison) -> Comparison:
+        """A polynomial comparison is made as one well-ordered sum against zero."""
+        if comparison.tests_wholeness:
+            return Comparison(whole := self(comparison.left), sp.floor(whole, evaluate=False), comparison.signs)
+        difference = comparison.difference
+        if len(difference.terms) > 2 and all(atom.is_Symbol for atom in difference.atoms()):
+            return Comparison(self._in_order(comparison.left - comparison.right), sp.S.Zero, comparison.signs)
+        return Comparison(self(comparison.left), self(comparison.right), comparison.signs)
+
+    def _sum(self, total: sp.Expr) -> sp.Expr:
+        for position, term in enumerate(total.args):
+            for factor in sp.Mul.make_args(term):
+                is_root = factor.is_Pow and factor.exp is sp.S.Half
+                if is_root or isinstance(factor, sp.LambertW):
+                    multiple, rest = term / factor, sp.Add(*total.args[:position], *total.args[position + 1 :])
+                    rewrite = self._beside_root if is_root else self._beside_lambert
+                    if (better := rewrite(rest, multiple, factor)) is not None:
+                        return better
+        value = polynomial(total)
+        for part in self.positive:
+            if value - part in self.positive:
+                return Ordered(self._in_order(part.factored()), self._in_order((value - part).factored()))
+        return self._in_order(total)
+
+    def _in_order(self, total: sp.Expr) -> sp.Expr:
+        """Counts first and then the number, which is exact, so that a small real term is added last."""
+        if not total.is_Add:
+            return self(total)
+        number, rest = total.as_coeff_Add()
+        terms = sorted(
+            self.style.terms(rest), key=lambda term: (not symbols_of(term) <= self.facts.integers, is_negated(term))
+        )
+        counts = sum(symbols_of(term) <= self.facts.integers for term in terms)
+        if number:
+            terms.insert(max(counts, 1) if not is_negated(terms[0]) or counts > 1 else 0, number)
+        return Ordered(*map(self, terms))
+
+    def _beside_root(self, rest: sp.Expr, multiple: sp.Expr, root: sp.Expr) -> sp.Expr | None:
+        """p + sqrt(p^2 + q) is q/(sqrt(p^2 + q) - p), which does not cancel where p is negative."""
+        p = polynomial(rest) * (1 / multiple)
+        q = (polynomial(root.base) - p * p).expanded()
+        if len(q.terms) >= len(polynomial(root.base).expanded().terms):
+            return None
+        near, radical = self(p.factored()), self(root)
+        return self(multiple) * Select(-near, self(q.factored()) / Ordered(radical, -near), Ordered(near, radical))
+
+    @staticmethod
+    def _lambert_parts(w: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """c and z, for W(c*exp(z))."""
+        factors = sp.Mul.make_args(w.args[0])
+        exponent = sp.Add(*(factor.exp for factor in factors if isinstance(factor, sp.exp)))
+        return sp.Mul(*(factor for factor in factors if not isinstance(factor, sp.exp))), exponent
+
+    def _lambert(self, w: sp.Expr) -> sp.Expr:
+        scale, exponent = self._lambert_parts(w)
+
+        def logarithm(size: sp.Expr) -> sp.Expr:
+            return self(exponent) if size == 1 else Ordered(self(exponent), sp.log(self(size), evaluate=False))
+
+        negative = LambertOfNegative(logarithm(-scale), w.args[1] if w.args[1:] else 0)
+        if w.args[1:] or self.facts.proves(scale, NONPOSITIVE):
+            return negative
+        positive = WrightOmega(logarithm(scale))
+        return positive if self.facts.proves(scale, NONNEGATIVE) else Select(self(scale), positive, negative)
+
+    def _beside_lambert(self, rest: sp.Expr, multiple: sp.Expr, w: sp.Expr) -> sp.Expr | None:
+        """z - W(c*exp(z)) is log(W/c), which does not cancel where W is large."""
+        scale, exponent = self._lambert_parts(w)
+        left_over = (polynomial(rest) + polynomial(multiple) * exponent).expanded()
+        if len(left_over.terms) >= len(polynomial(rest).terms):
+            return None
+        value = self(w)
+        large = sp.log(value / self(scale), evaluate=False)
+        difference = Select(Ordered(sp.Abs(value, evaluate=False), -1), large, Ordered(self(exponent), -value))
+        main = self(-multiple) * difference
+        return Ordered(main, self(left_over.factored())) if left_over else main

@@ -1,0 +1,1 @@
+"""Output for people. Renderers read a `Solution`, and never do algebra."""

@@ -1,0 +1,43 @@
+"""The parts of the terminal result that are particular to several unknowns, vectors and matrices."""
+
+from collections.abc import Callable, Iterator
+
+from symmap.notation.text import TextLayout
+from symmap.solve import conditionals, marginal_modes
+from symmap.solve.concavity import is_concave
+from symmap.solve.outcomes import Implicit
+from symmap.solve.solution import Solution
+from symmap.solve.steps import Maximised, SoftThreshold
+
+
+def update_lines(solution: Solution, write: TextLayout, describe: Callable[[Solution], Iterator[str]]) -> Iterator[str]:
+    model = solution.model
+    yield "  No closed form found. With the rest held fixed, the conditional modes are"
+    for step in solution.steps if model.arrays else ():
+        if isinstance(step, Maximised):
+            yield f"    {step.unknown} = {write(step.value)}"
+        elif isinstance(step, SoftThreshold):
+            yield from _soft_threshold(step, write)
+    for conditional in conditionals(solution).values():
+        yield from (f"  {line}" for line in describe(conditional))
+    outcomes = [region.outcome for region in solution.principal if isinstance(region.outcome, Implicit)]
+    if outcomes and (profile := outcomes[0].profile):
+        yield f"  The others follow from {profile.unknown}, so one search over it finds the global maximum."
+    elif all(each.unimodal for each in outcomes) or (not model.arrays and is_concave(model)):
+        yield "  The posterior is log-concave, so the maximum that iteration finds is the global one."
+    else:
+        yield "  The best maximum from several starts is taken. It is not proved to be the global one."
+
+
+def _soft_threshold(step: SoftThreshold, write: TextLayout) -> Iterator[str]:
+    name, shift = step.unknown.name, "" if step.centre.is_ZeroMatrix else "c[j] + "
+    penalty = write(step.penalty)
+    yield f"    {name}[j] = {shift}sign(z[j])*max(0, abs(z[j]) - {penalty})/A[j,j]"
+    own = f"{name}[j]" if not shift else f"({name}[j] - c[j])"
+    centre = f", c = {write(step.centre)}" * bool(shift)
+    yield f"      where z[j] = ({write(step.right)} - A {name})[j] + A[j,j]*{own}, A = {write(step.matrix)}{centre}"
+
+
+def joint_notes(solution: Solution, write: TextLayout) -> Iterator[str]:
+    for unknown, mode in marginal_modes(solution).items():
+        yield f"The marginal posterior of {unknown} has its mode elsewhere, at {write(mode)}."

@@ -1,0 +1,186 @@
+"""The result as terminal text: the model as read, the MAP, when that holds, and what it is otherwise."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from symmap.algebra.signs import ALWAYS, Condition
+from symmap.model.record import Model
+from symmap.model.statistics import Statistic
+from symmap.notation.text import TextLayout
+from symmap.render.statements import left_side, stated_rules, statement_text
+from symmap.solve.cases import decided
+from symmap.solve.outcomes import Answer, Branch, Contest, Implicit
+from symmap.solve.solution import Solution
+from symmap.solve.steps import Justified, Reason
+from symmap.status import Status
+
+_WIDTH = 100
+_PROOFS = {
+    Reason.SIGN_CHANGE: "the score changes sign at most once, from + to -",
+    Reason.LOG_CONCAVE: "the posterior is log-concave",
+    Reason.MONOTONE_SCORE: "the score times {multiplier} is monotone",
+}
+
+
+def result_text(solution: Solution) -> str:
+    return "\n".join(_Result(solution).lines())
+
+
+class _Result:
+    def __init__(self, solution: Solution, write: TextLayout | None = None) -> None:
+        self.solution, self.model = solution, solution.model
+        self.write = write or TextLayout(self.model.ranks)
+        self.name = self.model.unknowns[0].name
+
+    def lines(self) -> Iterator[str]:
+        model, solution = self.model, self.solution
+        yield "Model"
+        yield from (f"  {statement_text(statement, model)}" for statement in model.statements)
+        if rules := self.write.comparisons(stated_rules(model)):
+            yield f"  where {', '.join(rules)}"
+        yield ""
+        scale = f", maximising the density of {self.write(model.transform.function)}" if model.transform else ""
+        joint = ", the joint mode" * (len(model.unknowns) > 1)
+        yield ("Mode" if len(model.statements) == 1 else "MAP estimate") + joint + scale
+        if (joint or model.arrays) and not solution.closed_form:
+            from symmap.render.joint import update_lines
+
+            yield from update_lines(solution, self.write, lambda each: _Result(each, self.write).brief())
+        else:
+            yield from self._estimate()
+        if notes := list(self._notes()):
+            yield from ("", *notes)
+
+    def brief(self) -> Iterator[str]:
+        """The main branch alone."""
+        if self.solution.closed_form:
+            yield from self._line(*next(self._branch(self.solution.summary[0])))
+        else:
+            yield f"  {self.name} solves {self.write(self.solution.estimating_expression)} = 0"
+
+    def _estimate(self) -> Iterator[str]:
+        solution = self.solution
+        if not solution.closed_form:
+            yield from self._equation()
+        first, *others = (line for branch in solution.summary for line in self._branch(branch))
+        yield from self._line(*first)
+        if others:
+            yield from ("", "Otherwise")
+            yield from (line for each in others for line in self._line(*each))
+
+    def _line(self, answer: str, condition: Condition) -> Iterator[str]:
+        when = [self.write.condition((clause,)) for clause in condition]
+        if condition == ALWAYS:
+            yield f"  {answer}"
+        elif len(when) == 1 and "\n" not in answer and len(answer) + len(when[0]) + 10 <= _WIDTH:
+            yield f"  {answer}   when {when[0]}"
+        else:
+            yield f"  {answer}"
+            yield from (f"      {'or  ' if position else 'when'} {each}" for position, each in enumerate(when))
+
+    def _branch(self, branch: Branch) -> Iterator[tuple[str, Condition]]:
+        outcome = branch.outcome
+        if isinstance(outcome, Contest) and not outcome.threshold:
+            yield self._contest(outcome), branch.condition
+            return
+        for condition, each in decided(branch):
+            yield self._answer(each) if isinstance(each, Answer) else self._implicit(each), condition
+
+    def _answer(self, answer: Answer) -> str:
+        points = [self.write(tie) for tie in answer.ties]
+        if answer.status == Status.NO_MAXIMUM:
+            return "no maximum: the supremum lies at infinity"
+        if answer.status == Status.INVALID:
+            return "no posterior: the data have probability zero"
+        if answer.status == Status.NOT_UNIQUE:
+            return (
+                f"not unique: every {self.name} from {points[0]} to {points[1]}"
+                if points[1:]
+                else "not unique: several values tie"
+            )
+        if answer.status == Status.UNBOUNDED and points:
+            return f"no single mode: the density is unbounded at {' and '.join(points)}"
+        if answer.values[0] is sp.nan:
+            return "no single mode: the density is unbounded"
+        values = zip(self.model.unknowns, answer.values, strict=True)
+        written = "\n  ".join(f"{left_side(self.model, u, value)} = {self.write(value)}" for u, value in values)
+        return written + ", where the density is unbounded" * (answer.status == Status.UNBOUNDED)
+
+    def _contest(self, contest: Contest) -> str:
+        if self.model.ranges[self.model.unknowns[0]].options:
+            rows = (
+                f"\n      {self.write(a.values[0])}:  {self.write(h)}"
+                for a, h in zip(contest.answers, contest.heights, strict=True)
+            )
+            return f"{self.name} = the value with the greatest log-posterior:{''.join(rows)}"
+        rows = (f"\n      {self._answer(answer)}" for answer in contest.answers)
+        return f"whichever has the higher posterior density:{''.join(rows)}"
+
+    def _equation(self) -> Iterator[str]:
+        model, unknown = self.model, self.model.unknowns[0]
+        lower, upper = map(self.write, model.ranges[unknown].ends(model.facts))
+        if model.ranges[unknown].integer:
+            yield f"  No closed form found. Over the whole numbers from {lower} to {upper}, maximise"
+            yield f"    {self.write(model.kernel.expression())}"
+            return
+        yield "  No closed form found. The estimating equation is"
+        yield f"    {self.write(self.solution.estimating_expression)} = 0"
+        kinks = {
+            node for term in model.kernel for node in term.function.atoms(sp.Abs, sp.Min, sp.Max) if node.has(unknown)
+        }
+        bends = f", and the kinks of {', '.join(sorted(map(self.write, kinks)))}" if kinks else ""
+        yield f"  Its roots compete with the ends {lower} and {upper}{bends}."
+        yield from (f"  It is solved where {self.write.comparison(each)}." for each in model.unsolved)
+
+    def _implicit(self, outcome: Implicit) -> str:
+        if not outcome.unimodal:
+            return "There may be several local maxima; a numeric search compares them all"
+        steps = (step for region in self.solution.with_data.regions for step in region.steps)
+        proofs = dict.fromkeys(step for step in steps if isinstance(step, Justified) and step.reason in _PROOFS)
+        reasons = " or ".join(_PROOFS[each.reason].format(multiplier=self.write(each.multiplier)) for each in proofs)
+        plateau = ", unless it is a plateau" * any(term.function.has(sp.Abs) for term in self.model.kernel)
+        return f"The maximum is unique{plateau}: {reasons or _PROOFS[Reason.SIGN_CHANGE]}"
+
+    def _notes(self) -> Iterator[str]:
+        model, solution = self.model, self.solution
+        folds = any(isinstance(each.outcome, Answer) and each.outcome.status is None for each in solution.summary)
+        if folds and not model.arrays:
+            listed = {each.outcome for each in solution.summary}
+            for answer, condition in solution.conditions_for(Status.UNBOUNDED):
+                if answer not in listed:
+                    where = f"{self.write(answer.values[0])} when {self.write.condition(condition)}"
+                    yield f"The density is unbounded at {where}."
+        if len(model.unknowns) > 1:
+            from symmap.render.joint import joint_notes
+
+            yield from joint_notes(solution, self.write)
+        if solution.with_data is not solution.split and len(model.samples) == 1:
+            yield f"With no data ({model.samples[0].total} = 0), the MAP is the mode of the prior."
+        elif solution.with_data is not solution.split:
+            yield "An empty sample drops out of the model."
+        yield from _legend(model, self.write)
+
+
+def _definition(statistic: Statistic, write: TextLayout) -> str:
+    # A plain call spares the slow construction of SymPy's `Sum`.
+    plain = statistic.reducer in ("sum", "max", "min")
+    return write.call(statistic.reducer, statistic.term) if plain else write(statistic.definition)
+
+
+def _legend(model: Model, write: TextLayout) -> Iterator[str]:
+    used = [each for each in model.statistics if each.symbol in model.inputs]
+    definitions = [f"{each.symbol} = {_definition(each, write)}" for each in used]
+    definitions += [
+        f"{name} is {' by '.join(map(str, each.shape))}" if each.shape[1:] else f"{name} has length {each.shape[0]}"
+        for name, each in model.arrays.items()
+        if sp.Symbol(name) in model.unknowns
+    ]
+    sizes = {sample.size: name for name, (_, sample) in reversed(model.columns.items()) if sample.size in model.inputs}
+    definitions += [f"{size} is the size of {name}" for size, name in sizes.items()]
+    if definitions:
+        lines = ["Here"]
+        for each in definitions:
+            lines += [" "] * (len(lines[-1]) + len(each) + 2 > _WIDTH)
+            lines[-1] += f" {each},"
+        yield from (*lines[:-1], lines[-1][:-1] + ".")

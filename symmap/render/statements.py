@@ -1,0 +1,50 @@
+"""A model as it was read, with its keywords and the rules on its inputs."""
+
+import sympy as sp
+
+from symmap.algebra.signs import Comparison
+from symmap.families.arrays import Kind
+from symmap.families.distribution import Distribution
+from symmap.model.record import Model
+from symmap.model.statements import Statement
+from symmap.notation.layout import Layout
+from symmap.notation.text import TextLayout
+
+
+def distribution_text(distribution: Distribution, layout: Layout) -> str:
+    arguments = (
+        f"{keyword}=" * bool(keyword)
+        + (distribution_text(value, layout) if isinstance(value, Distribution) else layout(value))
+        for keyword, value in distribution.arguments
+    )
+    return f"{distribution.name}({', '.join(arguments)})"
+
+
+def statement_text(statement: Statement, model: Model) -> str:
+    layout, sample = TextLayout(model.ranks), statement.sample
+    left = statement.variable.name
+    if sample and (sample.size.name if sample.size.is_Symbol else "") != "n":
+        left = f"{statement.name}[1..{sample.size}]"
+    return f"{left} ~ {distribution_text(statement.distribution, layout)}"
+
+
+def model_text(model: Model) -> str:
+    return "; ".join(statement_text(statement, model) for statement in model.statements)
+
+
+def stated_rules(model: Model) -> list[Comparison]:
+    """The inequalities that a reader needs, without those on whole numbers, sample sizes and statistics."""
+    sizes = {sample.size for sample in model.samples}
+    rules = [rule.condition[0][0] for rule in model.rules if not rule.implied and len(rule.condition) == 1]
+    stated = [
+        each
+        for each in rules
+        if not each.tests_wholeness and not (each.left in sizes and each.right == 0 and 0 in each.signs)
+    ]
+    return sorted(stated, key=lambda each: model.ranks.first_role(each.left - each.right))
+
+
+def left_side(model: Model, unknown: sp.Symbol, value: sp.Expr) -> str:
+    """`p[k]` for a formula that goes entry by entry."""
+    entries = value.atoms(sp.Indexed) if model.kind_of(unknown) == Kind.SIMPLEX else ()
+    return f"{unknown}[{next(iter(entries)).indices[0]}]" if entries else unknown.name

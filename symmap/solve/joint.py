@@ -1,0 +1,176 @@
+"""Several scalar unknowns, by successive maximisation.
+
+The maximum of l(u, v) is that of l(u*(v), v). So one unknown is maximised with the others held fixed, its maximiser
+takes its place, and what is left is a smaller problem. That works while the maximiser has one formula for all values
+of the others.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+
+import sympy as sp
+
+from symmap.algebra.facts import Facts, SampleSum
+from symmap.algebra.nodes import substituted
+from symmap.algebra.polynomial import polynomial, symbols_of
+from symmap.algebra.signs import NONNEGATIVE
+from symmap.model.kernel import Kernel, Term
+from symmap.model.record import Model
+from symmap.model.separation import Separator
+from symmap.model.statistics import over
+from symmap.notation.expressions import elements_of
+from symmap.solve.continuous import ContinuousSolver
+from symmap.solve.outcomes import Answer, Implicit, NoFormula, Outcome, Profile
+from symmap.solve.problem import Problem
+from symmap.solve.regions import Path
+from symmap.solve.steps import Collected, Justified, Maximised, Reason
+from symmap.solve.tidying import cancelled, gathered, held, tidy, unwrapped
+from symmap.status import Status
+
+_LARGEST_FORMULA = 120
+"""Operations in a maximiser, past which nobody would want it written out."""
+_MOST_COUPLED = 2
+"""Other unknowns in a maximiser. The formulas for more grow factorially."""
+_PRECEDENCE = (Status.NO_MAXIMUM, Status.UNBOUNDED, Status.NOT_UNIQUE, Status.BOUNDARY, Status.INTERIOR)
+
+
+def joint_answer(unknowns: Sequence[sp.Symbol], statuses: Sequence[Status], values: dict[sp.Symbol, sp.Expr]) -> Answer:
+    """A pole is one point only if it was met last, when no other unknown was left free."""
+    status = min(statuses, key=_PRECEDENCE.index)
+    if Status.NOT_UNIQUE in statuses or len(values) < len(unknowns) or any(v is sp.nan for v in values.values()):
+        return Answer(status, (sp.nan,) * len(unknowns))
+    return Answer(status, tuple(values[unknown] for unknown in unknowns))
+
+
+def joint_facts(model: Model) -> Facts:
+    """The model's facts, and those of each unknown's range that say nothing more of the inputs."""
+    facts = model.facts
+    for unknown, bounds in model.ranges.items():
+        facts = facts.given(unknown, model.interior.signs(unknown))
+        for side, own, opposite in ((1, bounds.lowers, bounds.uppers), (-1, bounds.uppers, bounds.lowers)):
+            for bound in (bound for bound in own if bound.is_number or not opposite):
+                facts = facts.given(unknown - bound, frozenset({side}))
+    lowest = {each.term: each.symbol for each in model.statistics if each.reducer == "min"}
+    for each in (each for each in model.statistics if each.reducer == "max" and each.term in lowest):
+        spread = polynomial(each.symbol - lowest[each.term])
+        facts = facts.with_sum(SampleSum(polynomial(each.sample.total), spread, NONNEGATIVE))
+    return facts
+
+
+def in_one_unknown(model: Model, kernel: Kernel, unknown: sp.Symbol, facts: Facts, *, summing: bool = False) -> Problem:
+    """The problem in `unknown`, with the other unknowns as constants.
+
+    With `summing`, a coefficient may be a sum over the sample that holds those others.
+    """
+    separator = Separator(frozenset({unknown}), model.interior)
+    terms = []
+    for term in (term for term in kernel if separator.varies(term.function)):
+        parts = {g: c for g, c in separator.parts(term.function).items() if g != 1}
+        if term.sample is None:
+            terms += [Term(term.coefficient * c, g) for g, c in parts.items()]
+        elif summing and not any(map(elements_of, parts)):
+            terms += [Term(term.coefficient * over(term.sample, "sum", c), g) for g, c in parts.items()]
+        else:
+            terms.append(term)
+    return Problem(unknown, Kernel.of(terms), model.ranges[unknown], facts, model.interior)
+
+
+@dataclass(frozen=True)
+class _Stage:
+    kernel: Kernel
+    free: tuple[sp.Symbol, ...]
+    values: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
+
+
+class JointSolver:
+    """With `integrating`, a Gaussian unknown is integrated out, so that the last value found is a marginal mode."""
+
+    def __init__(self, model: Model, *, integrating: bool = False) -> None:
+        self.model, self.integrating, self.facts = model, integrating, joint_facts(model)
+        self._solver, self._next, self._final = cache(self._solver_for), cache(self._substituted), cache(self._unwound)
+
+    def __call__(self, path: Path) -> Outcome:
+        model = self.model
+        stage, statuses = _Stage(model.kernel, model.unknowns), list[Status]()
+        solvable = not model.unsolved and not any(each.integer or each.options for each in model.ranges.values())
+        while solvable and stage.free and (found := self._maximised(path, stage)):
+            unknown, answer = found
+            statuses.append(answer.status or Status.INTERIOR)
+            value = answer.values[0]
+            if answer.status == Status.NOT_UNIQUE and self._is_gaussian(stage.kernel, unknown):
+                value = sp.S.Zero  # Any point of the plateau serves, in learning whether the rest is bounded.
+            elif value is sp.nan or (answer.status == Status.UNBOUNDED and stage.free[1:]):
+                return joint_answer(model.unknowns, statuses, {})
+            stage = self._next(stage, unknown, value)
+            path.steps.append(Maximised(unknown, unwrapped(stage.values[-1][1])))
+        path.clipped = None
+        if not stage.free:
+            return joint_answer(model.unknowns, statuses, self._final(stage.values))
+        path.steps.append(Justified(stage.free[0], Reason.SEARCH))
+        if len(stage.free) == 1 and set(statuses) == {Status.INTERIOR}:
+            others = tuple(self._final(stage.values).items())
+            return Implicit(unimodal=False, profile=Profile(stage.free[0], stage.kernel, others))
+        return Implicit(unimodal=False)
+
+    def _solver_for(self, kernel: Kernel, unknown: sp.Symbol) -> ContinuousSolver:
+        return ContinuousSolver(in_one_unknown(self.model, kernel, unknown, self.facts))
+
+    def _is_gaussian(self, kernel: Kernel, unknown: sp.Symbol) -> bool:
+        problem = self._solver(kernel, unknown).problem
+        return problem.ends == (-sp.oo, sp.oo) and all(t.function in (unknown, unknown**2) for t in problem.kernel)
+
+    def _maximised(self, path: Path, stage: _Stage) -> tuple[sp.Symbol, Answer] | None:
+        """An unknown whose maximiser has one formula. Those in which the kernel is quadratic are tried first."""
+        path.undetermined, before = frozenset(stage.free), len(path.steps)
+        for unknown in sorted(stage.free, key=lambda each: not self._is_gaussian(stage.kernel, each)):
+            solver = self._solver(stage.kernel, unknown)
+            used = frozenset().union(*(term.coefficient.symbols() for term in solver.problem.kernel))
+            size = sum(len(term.coefficient.terms) for term in solver.problem.kernel)
+            if len(used & path.undetermined) > _MOST_COUPLED or size > _LARGEST_FORMULA:
+                continue
+            path.steps.append(Collected(unknown, stage.kernel))
+            with suppress(NoFormula):
+                outcome = solver.explicit(path)
+                if isinstance(outcome, Answer) and sp.count_ops(outcome.values[0]) <= _LARGEST_FORMULA:
+                    return unknown, outcome
+            del path.steps[before:]
+        return None
+
+    def _substituted(self, stage: _Stage, unknown: sp.Symbol, value: sp.Expr) -> _Stage:
+        free, is_gaussian = (
+            tuple(each for each in stage.free if each != unknown),
+            self._is_gaussian(stage.kernel, unknown),
+        )
+        value = cancelled(value) if is_gaussian else value
+        multiples: dict[tuple[sp.Expr, object], list[sp.Expr]] = {}
+        for term in stage.kernel if free else ():
+            function, multiple = term.function, term.coefficient.expression()
+            if unknown in symbols_of(function):
+                function = tidy(substituted(function, {unknown: value}))
+                fixed, function = function.as_independent(*free, *elements_of(function), as_Add=False)
+                multiple *= fixed
+            if function != 1 and multiple != 0:
+                multiples.setdefault((function, term.sample), []).extend(
+                    sp.Add.make_args(sp.expand_mul(multiple, deep=False))
+                )
+        terms = [Term(polynomial(held(gathered(sp.Add(*each)), self.facts)), *key) for key, each in multiples.items()]  # type: ignore[arg-type]
+        if self.integrating and is_gaussian and free:
+            curvature = unwrapped(
+                self._solver(stage.kernel, unknown).problem.kernel.coefficient(unknown**2).expression()
+            )
+            width = Separator(frozenset(free), self.model.interior).log_density(sp.factor(-curvature))
+            terms += [Term(polynomial(-multiple / 2), function) for function, multiple in width.items()]
+        return _Stage(Kernel.of(terms), free, (*stage.values, (unknown, value)))
+
+    def _unwound(self, values: tuple[tuple[sp.Symbol, sp.Expr], ...]) -> dict[sp.Symbol, sp.Expr]:
+        """Each maximiser with the later ones put in."""
+        found: dict[sp.Symbol, sp.Expr] = {}
+        for unknown, value in reversed(values):
+            known = substituted(value, found)
+            found[unknown] = (unwrapped(known) if known == value else cancelled(known)).replace(
+                lambda each: each.is_Pow and each.exp == 2 and each.base.is_Add,
+                lambda square: self.model.ranks.upright(square.base) ** 2,
+            )
+        return found

@@ -1,0 +1,65 @@
+"""Cancel what substituting a maximiser leaves behind, while keeping differences such as (mean - m)^2 whole."""
+
+import sympy as sp
+
+from symmap.algebra.facts import Facts
+from symmap.algebra.nodes import SumOfSquares
+from symmap.algebra.polynomial import polynomial, quotient
+from symmap.algebra.signs import NONNEGATIVE
+
+
+def tidy(expression: sp.Expr) -> sp.Expr:
+    if not expression.args or isinstance(expression, sp.Indexed):
+        return expression
+    if isinstance(expression, SumOfSquares):
+        return SumOfSquares(gathered(sp.expand_mul(expression.args[0], deep=False)))
+    if expression.is_Pow and expression.exp == 2:
+        return sp.factor(expression.base) ** 2
+    arguments = [tidy(argument) for argument in expression.args]
+    unevaluated = isinstance(expression, sp.Max | sp.Min | sp.Abs)
+    return expression.func(*arguments, evaluate=False) if unevaluated else expression.func(*arguments)
+
+
+def has_denominator(term: sp.Expr) -> bool:
+    return any(factor.is_Pow and factor.exp.is_negative for factor in sp.Mul.make_args(term))
+
+
+def _is_kept_whole(factor: sp.Expr) -> bool:
+    is_square = factor.is_Pow and factor.exp == 2 and factor.base.is_Add
+    return factor.is_Function or (is_square and any(term.could_extract_minus_sign() for term in factor.base.args))
+
+
+def gathered(total: sp.Expr) -> sp.Expr:
+    """Bring the terms that have denominators over one, separately for each squared difference that they multiply."""
+    plain, groups = [], dict[sp.Expr, list[sp.Expr]]()
+    for term in sp.Add.make_args(total):
+        if has_denominator(term):
+            square = sp.Mul(*filter(_is_kept_whole, sp.Mul.make_args(term)))
+            groups.setdefault(square, []).append(term / square)
+        else:
+            plain.append(term)
+    return sp.Add(*plain, *(square * sp.factor(sp.Add(*multiples)) for square, multiples in groups.items()))
+
+
+def held(total: sp.Expr, facts: Facts) -> sp.Expr:
+    """Fractions of known sign are held whole, so that solving for the next unknown does not multiply them out."""
+
+    def one(term: sp.Expr) -> sp.Expr:
+        number, rest = term.as_coeff_Mul()
+        over_sum = any(f.is_Pow and f.base.is_Add and f.exp.is_negative for f in sp.Mul.make_args(rest))
+        return number * SumOfSquares(rest) if over_sum and facts.proves(rest, NONNEGATIVE) else term
+
+    return sp.Add(*map(one, sp.Add.make_args(total)))
+
+
+def unwrapped(value: sp.Expr) -> sp.Expr:
+    return value.replace(SumOfSquares, lambda inner: inner)
+
+
+def cancelled(value: sp.Expr) -> sp.Expr:
+    """A ratio of polynomials in lowest terms. Anything else is left as it is."""
+    value = unwrapped(value)
+    if not value.is_rational_function():
+        return value
+    top, bottom = sp.fraction(sp.cancel(value))
+    return quotient(polynomial(top), polynomial(bottom))
