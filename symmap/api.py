@@ -20,6 +20,11 @@ from symmap.solve.steps import Maximised, Step
 from symmap.solve.tidying import unwrapped
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
+    from symmap.check import Report, Verdict
+    from symmap.data import Fit
+    from symmap.posterior import Posterior, PriorEffect
     from symmap.program.estimate import Estimate
     from symmap.program.evaluator import Evaluator
     from symmap.program.matrix_evaluator import MatrixEvaluator
@@ -155,13 +160,9 @@ class Derivation:
 
     @cached_property
     def _evaluator(self) -> Evaluator | MatrixEvaluator:
-        if self._solution.model.arrays:
-            from symmap.program.matrix_evaluator import MatrixEvaluator
+        from symmap.program import evaluator_of
 
-            return MatrixEvaluator(self._solution)
-        from symmap.program.evaluator import Evaluator
-
-        return Evaluator(self._solution)
+        return evaluator_of(self._solution)
 
     def evaluate(self, values: Values | None = None, /, **named: Any) -> Estimate:
         """The estimate from raw data or from the inputs. Scalar inputs may be arrays, which broadcast."""
@@ -174,3 +175,110 @@ class Derivation:
     def reduce(self, values: Values | None = None, /, **named: Any) -> dict[str, Any]:
         """The inputs, computed from raw data and constants."""
         return self._evaluator.reduce(_joined(values, named))
+
+    def text(self, steps: bool = False, values: Values | None = None) -> str:
+        """Terminal text. `steps` gives the worked derivation, and `values` adds a last step that substitutes them."""
+        return self._written("text", steps, values)
+
+    def latex(self, steps: bool = False, values: Values | None = None) -> str:
+        """A LaTeX fragment that needs only amsmath and amssymb."""
+        return self._written("latex", steps, values)
+
+    def markdown(self, steps: bool = False, values: Values | None = None) -> str:
+        return self._written("markdown", steps, values)
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
+
+    def _written(self, form: str, steps: bool, values: Values | None) -> str:
+        from symmap.render.formats import written
+
+        return written(self._solution, form, steps=steps, values=values)
+
+    def save(self, path: str | Path, steps: bool = False, values: Values | None = None) -> None:
+        """Write a `.txt`, `.tex`, `.md`, `.html` or `.pdf` file."""
+        from symmap.render.formats import save
+
+        save(self._solution, path, steps=steps, values=values)
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        """The posterior's family and parameters where it is a known one, and its summaries."""
+        from symmap.posterior import Posterior
+
+        return Posterior(self._solution)
+
+    @cached_property
+    def prior_effect(self) -> PriorEffect:
+        """What the prior does: the MLE beside the MAP, pseudo-observations, and the prior as a penalty."""
+        from symmap.posterior import prior_effect
+
+        return prior_effect(self._solution)
+
+    def plot(self, values: Values | None = None, /, **named: Any) -> Any:
+        """A matplotlib figure of the prior, the likelihood and the posterior."""
+        from symmap.render.plot import plot
+
+        return plot(self._solution, _joined(values, named))
+
+    def check(self, claim: str, target: str | None = None, define: str | Sequence[str] = ()) -> Verdict:
+        """Whether a formula, typed as LaTeX or as text, is the MAP. `define` adds helpers, such as `S = sum(x)`."""
+        from symmap.check import check_claim
+
+        return check_claim(self._solution, claim, target=target, define=define)
+
+    def check_steps(
+        self, lines: str | Sequence[str], target: str | None = None, define: str | Sequence[str] = ()
+    ) -> Report:
+        """Check each line of a derivation, given as a list or as a pasted block, and find the first slip."""
+        from symmap.check import check_steps
+
+        return check_steps(self._solution, lines, target=target, define=define)
+
+    def emit(
+        self,
+        target: str,
+        name: str | None = None,
+        *,
+        values: Values | None = None,
+        reducer: bool = False,
+        self_test: bool = False,
+        table: str | None = None,
+        by: str | Sequence[str] = (),
+        columns: Mapping[str, str] | None = None,
+    ) -> str:
+        """Source text of a function of `inputs`, or for a SQL target a `SELECT` from `table`, grouped `by` columns.
+
+        `values` fixes constants. `reducer` adds a function from raw data to the inputs, and `self_test` a test.
+        """
+        from symmap.emit import emit
+
+        return emit(
+            self._solution,
+            target,
+            name,
+            values=values,
+            reducer=reducer,
+            self_test=self_test,
+            table=table,
+            by=by,
+            columns=columns,
+        )
+
+    def fit(
+        self,
+        source: Any,
+        values: Values | None = None,
+        by: str | Sequence[str] = (),
+        columns: Mapping[str, str] | None = None,
+        *,
+        each_row: bool = False,
+        summary: bool = False,
+        level: float = 0.95,
+    ) -> Fit:
+        """Estimates from a file or a data frame: rows pooled, grouped `by` columns, or taken singly."""
+        from symmap.data import fit
+
+        return fit(
+            self._solution, source, values, by=by, columns=columns, each_row=each_row, summary=summary, level=level
+        )

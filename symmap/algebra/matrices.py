@@ -62,9 +62,8 @@ def scaled(matrix: sp.MatrixExpr) -> tuple[sp.Expr, sp.MatrixExpr]:
 
 def inverse(matrix: sp.MatrixExpr) -> sp.MatrixExpr:
     factor, core = scaled(matrix)
-    if isinstance(core, sp.Identity | sp.Inverse):
-        return (core if core.is_Identity else core.arg) / factor
-    return sp.Inverse(core) / factor
+    inverted = core if core.is_Identity else core.arg if isinstance(core, sp.Inverse) else sp.Inverse(core)
+    return inverted if factor == 1 else sp.MatMul(1 / factor, inverted)
 
 
 def quadratic_form(residual: sp.MatrixExpr, metric: sp.MatrixExpr) -> sp.Expr:

@@ -1,10 +1,11 @@
 """From model text to a `Model`: roles, assumptions, the range of each unknown, the kernel and its statistics."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from symmap.errors import ModelError
 from symmap.model.build import ModelBuilder
-from symmap.model.record import Model
+from symmap.model.record import Model, Request
 from symmap.model.statements import read_statements
 from symmap.notation.syntax import parse
 
@@ -25,4 +26,7 @@ def read_model(
     names = unknowns.split(",") if isinstance(unknowns, str) else unknowns
     if names is not None and not isinstance(names, list | tuple):
         raise ModelError("Give the unknowns as a list of names, such as ['mu', 'v'].")
-    return ModelBuilder(read_statements(source, names and [str(name) for name in names], weights), assume).build(on)
+    chosen = None if names is None else tuple(map(str, names))
+    model = ModelBuilder(read_statements(source, chosen, weights), assume).build(on)
+    assumed = tuple(assume) if isinstance(assume, list | tuple) else assume
+    return replace(model, request=Request(source.text, assumed, chosen, on, weights))  # type: ignore[arg-type]

@@ -154,7 +154,7 @@ class ArrayReader:
             integers += [value] * (kind == Kind.SCALAR and parameter.domain.integer)
         values = canonical(converted)
         if family.exceeds:
-            conditions.append(Comparison(*family.exceeds(*values), POSITIVE))  # type: ignore[call-arg]
+            conditions.append(Comparison(*family.exceeds(*values), POSITIVE))
         if family.kinds[0] in BY_CATEGORY:
             variable = self._category_total(statement, family.kinds[0], size)
             log_density = sp.Sum(family.log_density(variable, *values), (self.category, 1, size))

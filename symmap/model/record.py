@@ -77,6 +77,17 @@ class Transform:
 
 
 @dataclass(frozen=True)
+class Request:
+    """The text, with any shorthand expanded, and the options that a model was read with."""
+
+    text: str
+    assume: str | tuple[str, ...] | None = None
+    unknowns: tuple[str, ...] | None = None
+    on: str | None = None
+    weights: str | None = None
+
+
+@dataclass(frozen=True)
 class Model:
     statements: tuple[Statement, ...]
     unknowns: tuple[sp.Symbol, ...]
@@ -98,6 +109,7 @@ class Model:
     """Whether numbers were typed as decimals, so that output writes them that way too."""
     arrays: Mapping[str, Array] = field(default_factory=dict)
     """Every name that is not a scalar, statistics included."""
+    request: Request = field(default_factory=lambda: Request(""))
 
     @cached_property
     def dimensions(self) -> tuple[sp.Symbol, ...]:
@@ -173,7 +185,8 @@ class Model:
             {size.name: Role.SIZE for each in self.samples for size in (each.size, each.total) if size.is_Symbol}
         )
         roles.update(dict.fromkeys((*self.columns, *(statement.name for statement in self.statements)), Role.DATA))
-        roles.update({size.name: Role.DIMENSION for size in self.dimensions})
+        own = {size for each in self.unknowns if each.name in self.arrays for size in self.arrays[each.name].shape}
+        roles.update({size.name: Role.DIMENSION if size in own else Role.SIZE for size in self.dimensions})
         roles.update({unknown.name: Role.UNKNOWN for unknown in self.unknowns})
         return Style({name: (role, place) for place, (name, role) in enumerate(roles.items())}, decimals=self.decimals)
 

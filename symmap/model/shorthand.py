@@ -72,7 +72,7 @@ def _named(source: Source, node: Tree, family: AnyFamily | str) -> Parameter | N
 
 
 def _spellings(family: AnyFamily, wanted: Parameter | None) -> list[Parameter]:
-    return [wanted if wanted in slot else slot[0] for slot in family.slots]  # type: ignore[misc]
+    return [wanted if wanted in slot else slot[0] for slot in family.slots]
 
 
 def _call(family: AnyFamily, parameters: Sequence[Parameter], letters: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from symmap.algebra.matrices import AbsoluteSum, Definiteness, Estimated, LogDeterminant, QuadraticForm, scaled
+from symmap.notation.style import Role
 
 if TYPE_CHECKING:
     from symmap.notation.layout import Layout
@@ -53,8 +54,8 @@ class MatrixLayout:
     def _rank(self, term: sp.Expr) -> tuple[int, int, str]:
         """Data first, and a multiple of the identity last."""
         core = scaled(term)[1]
-        roles = sorted(self.layout.style.rank(symbol.name)[0] for symbol in core.atoms(sp.MatrixSymbol)) or [9]
-        return roles[0], len(core.atoms(sp.MatrixSymbol)), str(core)
+        roles = [self.layout.style.rank(symbol.name)[0] for symbol in core.atoms(sp.MatrixSymbol)]
+        return min(roles, default=len(Role)), len(core.atoms(sp.MatrixSymbol)), str(core)
 
     def _operand(self, matrix: sp.Expr) -> str:
         written = self(matrix)

@@ -171,11 +171,8 @@ class _Ascent:
         ordered = [[each[k % len(each)] for each in trials] for k in range(min(max(map(len, trials)), 6))]
         drawn = [[random.choice(each) for each in trials] for _ in range(40 * _RANDOM_STARTS)]
         zero = np.clip(np.zeros(len(trials)), [each.min() for each in trials], [each.max() for each in trials])
-        usable = (
-            point
-            for point in map(np.array, dict.fromkeys(map(tuple, [zero, *ordered, *drawn])))
-            if self.value(point) > -np.inf
-        )
+        distinct = (np.array(point) for point in dict.fromkeys(tuple(each) for each in (list(zero), *ordered, *drawn)))
+        usable = (point for point in distinct if self.value(point) > -np.inf)
         return np.array(list(islice(usable, 1 if self.search.concave else len(ordered) + _RANDOM_STARTS)))
 
     def _sweep(self, points: np.ndarray) -> np.ndarray | Status:
@@ -199,7 +196,7 @@ class _Ascent:
         for _ in range(_ROUNDS):
             if isinstance(points, Status):
                 return [JointMaximum(starts[0], points, proved=True)]
-            climbs = [self._newton(p) if self.search.smooth else self._simplex(p) for p in np.unique(points, axis=0)]
+            climbs = [self._climb(point) for point in np.unique(points, axis=0)]
             climbs.sort(key=lambda climb: -self.value(climb[0]))
             best, direction = climbs[0]
             height = self.value(best)
@@ -207,6 +204,8 @@ class _Ascent:
                 points = self._sweep(best[None])
                 if isinstance(points, Status) or self.value(points[0]) > height + 1e3 * _rounding(height):
                     continue
+                if not self.search.smooth and self.value(points[0]) >= height - _rounding(height):
+                    best = points[0]  # A search along a coordinate lands on a kink exactly.
             others = [
                 JointMaximum(point, self._status(point)) for point, unfinished in climbs[1:] if unfinished is None
             ]
@@ -235,6 +234,15 @@ class _Ascent:
         if level[2] or level[3]:
             return JointMaximum(point, Status.NOT_UNIQUE)
         raise self._unconverged()
+
+    def _climb(self, start: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        point, direction = self._newton(start) if self.search.smooth else self._simplex(start)
+        # Far out, the gradient can round to zero. At a true maximum, going as far again loses height.
+        floor = self.value(point) - 1e3 * _rounding(self.value(point))
+        for onward in (point - start, point * (self.lower < self.upper)) if direction is None else ():
+            if np.abs(onward).max() > 0.1 * (1 + np.abs(point).max()) and self.value(point + 10 * onward) >= floor:
+                return point, onward
+        return point, direction
 
     def _newton(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """Climb, with coordinates held at the ends that they press against. Returns what `_judged` takes."""

@@ -53,14 +53,14 @@ def define(printer: Printer, arguments: Sequence[sp.Symbol], body: Iterable[str]
     scope: dict[str, Any] = {"math": math} | {
         f.__name__: f for f in (wright_omega, lambert_of_negative, least_eigenvalue)
     }
-    if printer.language is NUMPY:
+    if "np." in source:
         import numpy as np
 
         scope["np"] = np
-        if "special." in source:
-            from scipy import special
+    if "special." in source:
+        from scipy import special
 
-            scope["special"] = special
+        scope["special"] = special
     exec(source, scope)
     return scope["function"]
 

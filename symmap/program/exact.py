@@ -84,7 +84,7 @@ def _reduced(statistic: Statistic, columns: Mapping[sp.Symbol, list[sp.Expr]], p
     full = {element: values * (size if len(values) == 1 else 1) for element, values in columns.items()}
     elements = list(elements_of(statistic.term) | elements_of(statistic.weight))
     pair = sp.Tuple(statistic.weight, statistic.term).xreplace(point)
-    rows = (pair.xreplace(dict(zip(elements, row, strict=True))) for row in zip(*map(full.get, elements), strict=True))  # type: ignore[call-overload]
+    rows = (pair.xreplace(dict(zip(elements, row, strict=True))) for row in zip(*map(full.get, elements), strict=True))
     weighted = [(weight, term) for weight, term in rows if weight != 0]
     if statistic.reducer in ("max", "min"):
         return (max if statistic.reducer == "max" else min)([statistic.empty, *(term for _, term in weighted)])

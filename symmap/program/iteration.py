@@ -74,7 +74,9 @@ class Iteration:
         others = [symbol.name for symbol in symbols_of(objective) if symbol != unknown and symbol.name not in multiples]
 
         def update(values: Arrays) -> tuple[Any, Status]:
-            lower, upper, *numbers = (np.reshape(each, 1) for each in (*parts(values), *map(values.get, others)))
+            lower, upper, *numbers = (
+                np.reshape(each, 1) for each in (*parts(values), *(values[name] for name in others))
+            )
             found = search.run(lower, upper, dict(zip([*multiples, *others], numbers, strict=True)), {})
             return found.values[0], STATUSES[found.statuses[0]]
 

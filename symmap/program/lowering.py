@@ -10,6 +10,7 @@ from symmap.algebra.polynomial import Polynomial
 from symmap.algebra.signs import ALWAYS, NEGATIVE, NONNEGATIVE, NONPOSITIVE, POSITIVE, Comparison, Condition
 from symmap.families.arrays import Kind
 from symmap.model.record import Model
+from symmap.notation.style import Role
 from symmap.program.matrix_nodes import Total
 from symmap.program.stable import Indicator, Ordered, Stabiliser
 from symmap.solve.merging import merged
@@ -19,6 +20,7 @@ from symmap.status import Status
 
 ROUNDING = sp.Rational(1, 10**15)
 """The relative error that is allowed for, in telling whether two quantities tie."""
+_SLACK = {POSITIVE: 1, NONPOSITIVE: 1, NEGATIVE: -1, NONNEGATIVE: -1}
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,19 @@ def _positive_sums(condition: Condition) -> list[Polynomial]:
 
 
 def _guard(condition: Condition, stabilise: Stabiliser) -> Condition:
+    def holds_statistic(side: sp.Expr) -> bool:
+        return stabilise.style.first_role(side) == Role.STATISTIC
+
     def stable(comparison: Comparison) -> Comparison:
+        sides = comparison.left, comparison.right
+        if comparison.signs in _SLACK and any(each.has(sp.log) for each in sides) and all(map(holds_statistic, sides)):
+            # sum(log(x)) and n*log(min(x)) are equal for equal data, but are rounded differently.
+            left, right = map(stabilise, sides)
+            return Comparison(
+                Ordered(left, -right),
+                _SLACK[comparison.signs] * ROUNDING * sp.Abs(right, evaluate=False),
+                comparison.signs,
+            )
         if not comparison.tests_wholeness:
             return stabilise.comparison(comparison)
         # A quotient that should be whole, such as 3/0.1, may miss by a rounding error.

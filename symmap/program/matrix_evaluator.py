@@ -21,13 +21,16 @@ from symmap.program.stable import Stabiliser
 from symmap.solve.outcomes import Answer, Implicit
 from symmap.solve.solution import Solution
 
+_ONE_AT_A_TIME = replace(NUMPY, both=" and ", either=" or ")
+"""A later test may solve a system that an earlier one finds singular, so tests must short-circuit."""
+
 
 class MatrixEvaluator:
     def __init__(self, solution: Solution) -> None:
         self.solution, self.model, self.program = solution, solution.model, lower(solution)
         self.inputs = Inputs(self.model)
         self._checked = MatrixInputs(self.inputs)
-        self._run = scalar_function(replace(self.program, finite=(), checks=()), NUMPY)
+        self._run = scalar_function(replace(self.program, finite=(), checks=()), _ONE_AT_A_TIME)
         self._names = [unknown.name for unknown in self.model.unknowns]
 
     @cached_property

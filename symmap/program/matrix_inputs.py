@@ -48,9 +48,9 @@ class MatrixInputs:
             for each in statement.distribution.conditions:
                 if isinstance(each.left, sp.Sum) and each.right.is_Symbol and statement.name in found:
                     found.setdefault(each.right.name, found[statement.name].sum())
-        for each in model.statistics:
-            if each.reducer == "count" and each.symbol.name in found and each.sample.total.is_Symbol:
-                found.setdefault(each.sample.total.name, found[each.symbol.name].sum())
+        for counts in (statistic for statistic in model.statistics if statistic.reducer == "count"):
+            if counts.symbol.name in found and counts.sample.total.is_Symbol:
+                found.setdefault(counts.sample.total.name, found[counts.symbol.name].sum())
         self.inputs.check_complete(found)
         if missing := [size.name for size in model.dimensions if size.name not in found]:
             raise InputError(f"Nothing shows the dimension {missing[0]}. Give it, as in {missing[0]}=3.")

@@ -56,6 +56,9 @@ class _Result:
         """The main branch alone."""
         if self.solution.closed_form:
             yield from self._line(*next(self._branch(self.solution.summary[0])))
+        elif self.model.unsolved or self.model.ranges[self.model.unknowns[0]].integer:
+            limits = self.write.condition((self.model.unsolved,)) if self.model.unsolved else "it is a whole number"
+            yield f"  {self.name} maximises {self.write(self.model.kernel.expression())} where {limits}"
         else:
             yield f"  {self.name} solves {self.write(self.solution.estimating_expression)} = 0"
 

@@ -192,7 +192,7 @@ class ArraySolver:
 
     def _squares(self, kernel: Kernel, unknown: sp.Symbol) -> tuple[list[_Square], list[tuple[sp.Expr, sp.Expr]]]:
         """The quadratic terms in a vector, and the strength and centre of each L1 penalty."""
-        symbol, squares, penalties = self._symbol(unknown), [], []
+        symbol, squares, penalties = self._symbol(unknown), [], list[tuple[sp.Expr, sp.Expr]]()
         for weight, node in self._holding(kernel, unknown)[0]:
             residual = node.args[0].expand()
             terms = residual.args if residual.is_MatAdd else (residual,)

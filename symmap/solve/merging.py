@@ -11,6 +11,7 @@ from typing import TypeVar
 import sympy as sp
 
 from symmap.algebra.facts import Contradiction, Facts
+from symmap.algebra.matrices import Estimated
 from symmap.algebra.polynomial import Polynomial
 from symmap.algebra.signs import ANY, NONNEGATIVE, NONZERO, POSITIVE, Condition, Signs
 from symmap.solve.regions import Region, Split, comparison
@@ -72,6 +73,8 @@ def _always_defined(value: Polynomial, facts: Facts) -> bool:
         return (needed == ANY or facts.proves(base, needed)) and inside(base)
 
     def inside(atom: sp.Expr) -> bool:
+        if isinstance(atom, sp.MatrixExpr):
+            return not atom.has(Estimated)
         if atom.is_Pow:
             return defined(*atom.args) and inside(atom.exp)
         if isinstance(atom, sp.log | sp.LambertW | sp.loggamma) and not facts.proves(atom.args[0], POSITIVE):

@@ -98,7 +98,7 @@ class Path:
             self.signs[core] = options[taken][0] & self.signs.get(core, ANY)
             plain = all(atom.is_Symbol or isinstance(atom, sp.Max | sp.Min) for atom in core.atoms())
             plain = plain and all(type(power) is int for monomial in core.terms for _, power in monomial)
-            self._asked.setdefault(core, None if plain or not sides else sides[::sign])  # type: ignore[arg-type]
+            self._asked.setdefault(core, None if plain or not sides else sides[::sign])
         signs, self.facts = options[taken]
         return times({sign}, signs)
 

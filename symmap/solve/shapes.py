@@ -65,7 +65,10 @@ def descartes(path: Path, coefficients: Sequence[Polynomial]) -> tuple[int, int,
     """
 
     def most_changes() -> int:
-        return _most_changes([path.facts.signs(coefficient) for coefficient in coefficients])
+        possible = [path.facts.signs(coefficient) for coefficient in coefficients]
+        if not all(possible):
+            raise Contradiction
+        return _most_changes(possible)
 
     first = _first_sign(path, coefficients)
     if most_changes() == 0:
@@ -118,7 +121,7 @@ class PolynomialScore:
 
         degree = len(self.coefficients) - 1
         rows = [
-            list(accumulate([top] * power + [bottom] * (degree - power), times_linear, initial=[coefficient]))[-1]  # type: ignore[arg-type]
+            list(accumulate([top] * power + [bottom] * (degree - power), times_linear, initial=[coefficient]))[-1]
             for power, coefficient in enumerate(self.coefficients)
         ]
         return [

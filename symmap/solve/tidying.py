@@ -62,4 +62,6 @@ def cancelled(value: sp.Expr) -> sp.Expr:
     if not value.is_rational_function():
         return value
     top, bottom = sp.fraction(sp.cancel(value))
+    if not bottom.is_Add and any(not has_denominator(term / bottom) for term in sp.Add.make_args(top)) and bottom != 1:
+        return sp.Add(*(term / bottom for term in sp.Add.make_args(top)))
     return quotient(polynomial(top), polynomial(bottom))
