@@ -79,7 +79,7 @@ class ModelBuilder:
         return Model(
             tuple(self.statements),
             self.read.unknowns,
-            self.read.names,
+            tuple(name for name in self.read.names if name != "I" or not self.arrays or name in self.arrays),
             tuple(contributions),
             tuple(self.statistics),
             ranges,

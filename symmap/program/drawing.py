@@ -125,7 +125,7 @@ class Drawing:
     def _with_arrays(self, values: dict[str, Any], point: dict[sp.Symbol, Number], pick: Pick) -> dict[str, Any]:
         model = self.model
 
-        def filled(shape: Sequence[int], options: Sequence[Number]) -> Any:
+        def filled(shape: Sequence[int], options: Any) -> Any:
             return [filled(shape[1:], options) for _ in range(shape[0])] if shape else pick(options)
 
         def drawn(kind: Kind, shape: Sequence[int]) -> Any:
