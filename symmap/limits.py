@@ -15,7 +15,9 @@ PRODUCT_TERMS = 20_000
 """Pairs of terms in one multiplication of sums."""
 DEGREE = 24
 """Degree up to which a power of a sum is multiplied out. Past it, the maximum is found numerically."""
-REGIONS = 400
-"""Regions in a case split. Past it, the maximum is found numerically."""
+REGIONS = 64
+"""Regions in a case split. Past it, nobody would read the cases, and the maximum is found numerically."""
+CHOICE_REGIONS = 400
+"""The same for a `Choice` prior, where a region is a set of values that the data leave possible."""
 DIMENSION = 100_000_000
 """Entries along one axis of a vector or a matrix."""

@@ -23,7 +23,6 @@ from symmap.algebra.polynomial import (
     Polynomial,
     common_monomial,
     content,
-    invert,
     multiply,
     polynomial,
 )
@@ -248,9 +247,8 @@ class Facts:
             anchor = next((monomial for monomial in terms if monomial), None)
             if anchor is None or len(terms) < 2:
                 continue
-            for factor in {multiply(monomial, invert(anchor)) for monomial in monomials} - {frozenset()}:
-                scaled = {multiply(monomial, factor): coefficient for monomial, coefficient in terms.items()}
-                if all(power > 0 for _, power in factor) and all(m in monomials for m in scaled):
+            for factor in [monomial - anchor for monomial in monomials if anchor < monomial]:
+                if all(multiply(monomial, factor) in monomials for monomial in terms):
                     signs = self._monomial_signs(factor)
                     if signs <= NONNEGATIVE:
-                        yield scaled, strict and signs == POSITIVE
+                        yield {multiply(m, factor): c for m, c in terms.items()}, strict and signs == POSITIVE

@@ -247,6 +247,9 @@ def _atom_derivative(atom: sp.Expr, variable: sp.Symbol) -> Polynomial:
 
 
 def _partial(function: sp.Expr, position: int) -> sp.Expr:
+    if isinstance(function, sp.Max | sp.Min) and len(function.args) == 2:
+        lead = sp.sign(function.args[position - 1] - function.args[2 - position], evaluate=False)
+        return (1 + lead) / 2 if isinstance(function, sp.Max) else (1 - lead) / 2
     if isinstance(function, sp.sign):
         return sp.S.Zero
     return sp.sign(function.args[0]) if isinstance(function, sp.Abs) else function.fdiff(position)

@@ -183,10 +183,20 @@ class ModelBuilder:
             check_mass(distribution, self.unknowns, conditions)
         elif distribution.options and statement.variable in self.unknowns:
             return Kernel()
+        self._require_possible(distribution.density, separator)
         parts = separator.log_density(distribution.density)
         if statement.sample:
             return Kernel.of_sample(parts, statement.sample, self.statistics, self.constraints.facts)
         return Kernel.of_parts(parts)
+
+    def _require_possible(self, density: sp.Expr, separator: Separator) -> None:
+        """The kernel drops the factors that hold no unknown. If one is zero, so is the whole posterior."""
+        for factor in sp.Mul.make_args(density):
+            base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
+            if separator.varies(factor) or self.constraints.facts.signs(base) not in (NONNEGATIVE, ZERO):
+                continue
+            clauses = [(Comparison(base, sp.S.Zero, POSITIVE),), (Comparison(exponent, sp.S.Zero, ZERO),)]
+            self.constraints.rules.append(Rule(tuple(clauses[: 1 if exponent.is_number else 2]), EMPTY_RANGE))
 
     def _extreme(self, reducer: Reducer, term: sp.Expr) -> sp.Expr:
         elements = elements_of(term)

@@ -111,12 +111,14 @@ def horizon(land: Landscape, end: np.ndarray, other_end: np.ndarray) -> np.ndarr
     return result
 
 
-def _diverges(land: Landscape, approach: np.ndarray) -> np.ndarray:
+def _diverges(land: Landscape, approach: np.ndarray, blur: float = 0.0) -> np.ndarray:
     """Whether the height grows without bound along three points in geometric approach to a limit.
 
     A logarithm, the slowest pole in practice, gains equally at each step; a convergent height gains ever less.
+    Far out, a relative `blur` spans whole periods, so that a wave cannot pass for growth.
     """
-    least, most = land.bounds(land.formulas.height, approach)
+    margin = blur * np.abs(approach)
+    least, most = land.bounds(land.formulas.height, approach - margin, approach + margin)
     gains = least[1:] - most[:-1]
     return (gains[1] > 0) & (gains[1] >= 0.9 * gains[0]) & land.allows(approach).all(axis=0)
 
@@ -127,17 +129,19 @@ def heights(land: Landscape, points: np.ndarray, remote: np.ndarray) -> np.ndarr
     bounds = np.where(value > -np.inf, land.bounds(land.formulas.height, points), -np.inf)
     beside = np.clip(unrank(rank(points) + np.array([[-1], [1]])), land.lower, land.upper)
     singular = ~remote & (bounds[0] < np.inf) & (land.bounds(land.formulas.height, *beside)[1] == np.inf)
-    singular |= np.isnan(value)
+    # At a point where a formula breaks down, such as 0/0, the supremum is its limit.
+    lost = np.isnan(value) | (~remote & ~(bounds[0] > -np.inf))
+    singular |= lost
     ratios = np.array([[32.0**2], [32.0], [1.0]])
     if singular.any():
         part, point = land[singular], points[singular]
         limit = bounds[:, singular]
         for neighbour in beside[:, singular]:
             nearby = np.where(part.height(neighbour) > -np.inf, part.bounds(land.formulas.height, neighbour), -np.inf)
-            limit = np.where(np.isnan(value[singular]), np.fmax(limit, nearby), limit)
+            limit = np.where(lost[singular] & (nearby[0] > limit[0]), nearby, limit)
             limit[:, _diverges(part, point + 32 * ratios * (neighbour - point))] = np.inf
         bounds[:, singular] = limit
     if remote.any():
-        bounds[:, remote] = np.where(_diverges(land[remote], points[remote] / ratios), np.inf, bounds[:, remote])
+        bounds[:, remote] = np.where(_diverges(land[remote], points[remote] / ratios, 1e-12), np.inf, bounds[:, remote])
     # A height lost in rounding would tie with every other, so it counts only for what is certain.
     return np.where(_is_legible(*bounds), bounds, bounds[0])

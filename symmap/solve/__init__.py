@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from symmap import limits
 from symmap.algebra.nodes import substituted
 from symmap.errors import LimitError, ModelError
 from symmap.families.arrays import Kind
@@ -80,23 +81,20 @@ def conditionals(solution: Solution) -> dict[sp.Symbol, Solution]:
 def maximise(problem: Problem) -> Split:
     """The global maximum over one unknown, in each region of the inputs."""
 
-    def searched(path: Path) -> Outcome:
-        path.steps += [Differentiated(problem.unknown, problem.kernel), Justified(problem.unknown, Reason.SEARCH)]
-        return Implicit(unimodal=False)
-
-    solver: Callable[[Path], Outcome] = ContinuousSolver(problem)
+    continuous = ContinuousSolver(problem)
+    solver: Callable[[Path], Outcome] = continuous
     if problem.range.options or problem.range.integer:
         from symmap.solve.discrete import ChoiceSolver, IntegerSolver
 
         solver = ChoiceSolver(problem) if problem.range.options else IntegerSolver(problem)
     try:
-        split = explore(problem.facts, solver)
+        split = explore(problem.facts, solver, limits.CHOICE_REGIONS if problem.range.options else limits.REGIONS)
     except TooManyRegions:
         if problem.range.options:
             raise LimitError(
-                "Too many of the Choice's values or weights may be impossible. Assume them positive."
+                "Too many of the Choice's values or weights may be impossible. Assume the weights positive."
             ) from None
-        return explore(problem.facts, searched)
+        split = explore(problem.facts, continuous.implicit)
     if not split.regions:
         raise ModelError("No inputs satisfy the model and the assumptions together. Relax one of them.")
     return split

@@ -14,7 +14,7 @@ from symmap.algebra.nodes import greatest, least
 from symmap.algebra.polynomial import polynomial
 from symmap.algebra.signs import NEGATIVE, NONNEGATIVE, NONZERO, POSITIVE, ZERO
 from symmap.model.record import binding
-from symmap.solve.kinks import Piece, Pieces, kinked_nodes
+from symmap.solve.kinks import Piece, Pieces
 from symmap.solve.monotone import Monotonicity
 from symmap.solve.outcomes import Answer, Contest, Implicit, NoFormula, Outcome
 from symmap.solve.problem import Problem, active_bound, finite_part, height, height_at_infinity
@@ -31,11 +31,14 @@ class Run:
 
     start: sp.Expr | None
     sign: int
+    piece: Piece
+    """The one in which it starts."""
 
 
 @dataclass(frozen=True)
 class Peak:
     point: sp.Expr
+    piece: Piece
     side: int = 0
     """1 at the lower end, -1 at the upper, 0 inside."""
     plateau_end: sp.Expr | None = None
@@ -50,12 +53,16 @@ class ContinuousSolver:
         try:
             return self.explicit(path)
         except NoFormula:
-            path.clipped = None
-            path.steps[:] = [step for step in path.steps if isinstance(step, Cleared) and len(path.steps) == 2]
-            proof = None if self.problem.unsolved else self.monotonicity.proof(path)
-            path.steps.insert(0, Differentiated(self.unknown, self.problem.kernel))
-            path.steps.append(proof or Justified(self.unknown, Reason.SEARCH))
-            return Implicit(unimodal=proof is not None)
+            return self.implicit(path)
+
+    def implicit(self, path: Path) -> Outcome:
+        """Leave the maximum to the numbers, with a proof that it is the only peak if one is found."""
+        path.clipped = None
+        cleared = [step for step in path.steps if isinstance(step, Cleared) and len(path.steps) == 2]
+        proof = None if self.problem.unsolved or self.problem.range.integer else self.monotonicity.proof(path)
+        path.steps[:] = [Differentiated(self.unknown, self.problem.kernel), *cleared]
+        path.steps.append(proof or Justified(self.unknown, Reason.SEARCH))
+        return Implicit(unimodal=proof is not None)
 
     def explicit(self, path: Path) -> Outcome:
         """The outcome as the signs of the score give it. Raises `NoFormula` where they do not."""
@@ -95,9 +102,9 @@ class ContinuousSolver:
             uppers = [kinks[position]] if position < len(kinks) else problem.range.uppers
             falling = bool(runs) and self._still_falls(path, runs[-1], pieces[position - 1], piece, kinks[position - 1])
             start = kinks[position - 1] if position else problem.ends[0]
-            for run in self._cut_to(path, form, shape, start, lowers, uppers, falling=falling):
-                if not runs or runs[-1].sign != run.sign:
-                    runs.append(run)
+            for point, sign in self._cut_to(path, form, shape, start, lowers, uppers, falling=falling):
+                if not runs or runs[-1].sign != sign:
+                    runs.append(Run(point, sign, piece))
         path.clipped = self._clipped(path, parts, kinks)
         return runs
 
@@ -118,7 +125,7 @@ class ContinuousSolver:
         uppers: tuple[sp.Expr, ...] | list[sp.Expr],
         *,
         falling: bool,
-    ) -> Iterator[Run]:
+    ) -> Iterator[tuple[sp.Expr | None, int]]:
         """The part of `shape` between the bounds. With `falling`, it is known to start negative."""
         lower, upper = self._cutting(form, lowers, 1), self._cutting(form, uppers, -1)
         whole = lower is sp.S.NegativeInfinity and upper is sp.oo
@@ -136,11 +143,11 @@ class ContinuousSolver:
             first += 1
         if falling and shape.signs[first] >= 0:
             raise Contradiction
-        yield Run(start, shape.signs[first])
+        yield start, shape.signs[first]
         for root, sign in zip(shape.roots[first:], shape.signs[first + 1 :], strict=True):
             if root is not None and not path.compares(root, upper, NEGATIVE):
                 break
-            yield Run(root, sign)
+            yield root, sign
 
     def _cutting(self, form: Form, bounds: tuple[sp.Expr, ...] | list[sp.Expr], side: int) -> sp.Expr:
         """The bound that may cut into the stretch of `form`, or an infinite one."""
@@ -186,24 +193,24 @@ class ContinuousSolver:
         except _Unimodal as found:
             path.steps.append(Justified(self.unknown, Reason.SIGN_CHANGE))
             return Implicit(unimodal=True, status=found.status)
-        peaks = list(self._peaks(runs))
+        peaks = list(self._peaks(runs, self.pieces.cut(path)[1][-1]))
         changes = any(isinstance(step, Solved) for step in path.steps) or len(runs) > 1
         reason = Reason.CANDIDATES if len(peaks) > 1 else Reason.SIGN_CHANGE if changes else Reason.MONOTONE
         outcome = self._only(path, peaks[0]) if len(peaks) == 1 else self._best(path, peaks)
         path.steps.append(Justified(self.unknown, reason))
         return outcome
 
-    def _peaks(self, runs: list[Run]) -> Iterator[Peak]:
+    def _peaks(self, runs: list[Run], last: Piece) -> Iterator[Peak]:
         upper = self.problem.ends[1]
         for position, run in enumerate(runs):
             before = runs[position - 1].sign if position else None
             after = runs[position + 1] if position + 1 < len(runs) else None
             if run.sign < 0 and before != 0:
-                yield Peak(run.start, side=int(before is None))
+                yield Peak(run.start, run.piece, side=int(before is None))
             elif run.sign > 0 and after is None:
-                yield Peak(upper, side=-1)
+                yield Peak(upper, last, side=-1)
             elif run.sign == 0 and before != -1 and (after is None or after.sign < 0):
-                yield Peak(run.start, side=int(before is None), plateau_end=after.start if after else upper)
+                yield Peak(run.start, run.piece, side=int(before is None), plateau_end=after.start if after else upper)
 
     def _only(self, path: Path, peak: Peak) -> Answer:
         """The answer if `peak` is the highest."""
@@ -215,32 +222,20 @@ class ContinuousSolver:
             return Answer.none(Status.NO_MAXIMUM)
         if not peak.side:
             return Answer.at(Status.INTERIOR, peak.point)
-        problem = self.problem
-        factors = (
-            f
-            for term in problem.kernel
-            if not path.facts.proves(term.coefficient, ZERO)
-            for f in problem.singular_factors(term.function)
-        )
-        bounds = problem.bounds(peak.side)
-        if any(
-            0 in path.facts.signs(problem.at(factor, bound))
-            for factor in factors
-            for bound in bounds
-            if not any(kinked_nodes(problem, factor))
-        ):
+        problem = peak.piece.problem
+        present = (term for term in problem.kernel if not path.facts.proves(term.coefficient, ZERO))
+        factors = (factor for term in present for factor in problem.singular_factors(term.function))
+        bounds = binding(problem.bounds(peak.side), peak.side, path.facts)
+        if any(0 in path.facts.signs(problem.at(factor, bound)) for factor in factors for bound in bounds):
             point = active_bound(path, bounds, peak.side)
-            if finite_part(self._piece_at(path, peak).problem, path, point) is None:
+            if finite_part(problem, path, point) is None:
                 return Answer.at(Status.UNBOUNDED, point)
         return Answer.at(Status.BOUNDARY, peak.point)
-
-    def _piece_at(self, path: Path, peak: Peak) -> Piece:
-        return self.pieces.cut(path)[1][0 if peak.side == 1 else -1]
 
     def _best(self, path: Path, peaks: list[Peak]) -> Outcome:
         answers = [self._only(path, peak) for peak in peaks]
         far = {
-            position: height_at_infinity(self.problem, path, peak.point)
+            position: height_at_infinity(peak.piece.whole, path, peak.point)
             for position, peak in enumerate(peaks)
             if answers[position].status == Status.NO_MAXIMUM
         }
@@ -252,7 +247,7 @@ class ContinuousSolver:
         return Contest(tuple(answers), tuple(heights))
 
     def _height(self, path: Path, peak: Peak) -> sp.Expr:
-        problem, point, kernel = self.problem, peak.point, self.problem.kernel
+        problem, point, kernel = peak.piece.whole, peak.point, peak.piece.whole.kernel
         if peak.plateau_end is not None and point.is_infinite:
             peak = replace(peak, side=0)
             point = peak.plateau_end

@@ -57,19 +57,22 @@ class Piece:
         self.conditions: Clause = tuple(
             dict.fromkeys(Comparison(problem.unknown, kink.point, frozenset({side})) for kink, side in sides)
         )
-        self.problem = problem
+        self.problem = self.whole = problem
+        """`whole` keeps the terms that are constant on the piece, so its heights compare with other pieces'."""
         if sides:
             interior = problem.interior
             for each in self.conditions:
                 interior = interior.given(each.difference, each.signs)
             resolved = {kink.node: kink.right if side == 1 else kink.left for kink, side in sides}
+            whole = Kernel(tuple(replace(term, function=term.function.xreplace(resolved)) for term in problem.kernel))
             separator = Separator(frozenset({problem.unknown}), interior)
             terms = (
                 Term(term.coefficient * coefficient, function)
-                for term in problem.kernel
-                for function, coefficient in separator.parts(term.function.xreplace(resolved)).items()
+                for term in whole
+                for function, coefficient in separator.parts(term.function).items()
                 if function != 1
             )
+            self.whole = replace(problem, kernel=whole)
             self.problem = replace(problem, kernel=Kernel.of(terms), interior=interior)
 
     @cached_property

@@ -128,7 +128,7 @@ def height_at_infinity(problem: Problem, path: Path, infinity: sp.Expr) -> sp.Ex
         elif path.holds(term.coefficient, NONZERO):
             growing.append(term.function)
     # Terms can cancel only if they grow alike: log(1 + t) as log(t) does, or log(1 + exp(t)) as t does.
-    if len(growing) > 1 and any(function.has(sp.Add, sp.Abs) for function in growing):
+    if len(growing) > 1 and any(function.has(sp.Add) for function in growing):
         raise NoFormula
     if any(function.is_Pow and not function.exp.is_Rational for function in growing):
         raise NoFormula

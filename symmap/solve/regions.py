@@ -78,6 +78,10 @@ class Path:
         sign, core = self.facts.reduced(value)
         if not self.undetermined.isdisjoint(core.symbols()):
             raise NoFormula
+        if sides and _is_plain(core):
+            sides = None
+        elif sides:
+            sign, core = 1, value  # What was divided out may have another sign in another region.
         if -core in self._asked:
             sign, core = -sign, -core
         options = []
@@ -96,18 +100,22 @@ class Path:
                 self.untaken += [(*self._made, other) for other in range(len(options) - 1, 0, -1)]
             self._made.append(taken)
             self.signs[core] = options[taken][0] & self.signs.get(core, ANY)
-            plain = all(atom.is_Symbol or isinstance(atom, sp.Max | sp.Min) for atom in core.atoms())
-            plain = plain and all(type(power) is int for monomial in core.terms for _, power in monomial)
-            self._asked.setdefault(core, None if plain or not sides else sides[::sign])
+            self._asked.setdefault(core, sides and (sides if sign > 0 else (sides[1], sides[0])))
         signs, self.facts = options[taken]
         return times({sign}, signs)
 
 
-def explore(facts: Facts, solver: Callable[[Path], Outcome]) -> Split:
+def _is_plain(value: Polynomial) -> bool:
+    """Whether it is a polynomial in symbols and in the greatest and least of some."""
+    powers = (power for monomial in value.terms for power in monomial)
+    return all(type(k) is int and (atom.is_Symbol or isinstance(atom, sp.Max | sp.Min)) for atom, k in powers)
+
+
+def explore(facts: Facts, solver: Callable[[Path], Outcome], most: int = limits.REGIONS) -> Split:
     regions: list[Region] = []
     asked: dict[Polynomial, tuple[sp.Expr, sp.Expr] | None] = {}
     waiting: list[tuple[int, ...]] = [()]
-    for _ in range(limits.REGIONS):
+    for _ in range(most):
         path = Path(facts, waiting.pop(), asked)
         try:
             outcome = solver(path)

@@ -175,7 +175,9 @@ class PolynomialScore:
         outer = c if self._conjugate else a
         sign = -1 if self.facts.proves(outer, NONPOSITIVE) else 1
         opposite = (-b * sign).factored()
-        return opposite**2 + (-a * c).factored(), opposite, (outer * sign).factored(), sign
+        sizes = [content([each]) * (-1 if self.facts.proves(each, NONPOSITIVE) else 1) for each in (a, c)]
+        a, c = (each.divided(frozenset(), size).factored() for each, size in zip((a, c), sizes, strict=True))
+        return opposite**2 + sp.Mul(-sp.Rational(sizes[0] * sizes[1]), a, c), opposite, (outer * sign).factored(), sign
 
     def peak(self, path: Path) -> sp.Expr | None:
         """A root formula that is the peak wherever it falls: on a falling line, or in a closed stretch."""
