@@ -7,52 +7,26 @@ from typing import Any
 import sympy as sp
 
 from symmap.algebra.signs import ALWAYS
+from symmap.program.helpers import HELPERS, with_helpers
 from symmap.program.languages import NUMPY, PYTHON, Language
 from symmap.program.lowering import Exit, Program
 from symmap.program.printer import Printer
+from symmap.program.writer import Syntax, Writer
 from symmap.solve.outcomes import Answer
 
 Function = Callable[..., Any]
 
 
-def wright_omega(y: Any) -> Any:
-    from scipy.special import wrightomega
-
-    return wrightomega(y)
-
-
-def lambert_of_negative(y: Any, branch: float) -> Any:
-    """W(-exp(y)). It is -w, where w - log w = -y; Newton's method converges from the side that the branch is on."""
-    import numpy as np
-
-    excess = np.maximum(-1 - np.asarray(y, dtype=float), 0)
-    log_w = np.log1p(excess + np.sqrt(2 * excess)) if branch else -excess - np.minimum(np.sqrt(2 * excess), 1)
-    for _ in range(8):
-        slope = np.expm1(log_w)
-        log_w = log_w - (slope - log_w - excess) / np.where(slope == 0, 1, slope)
-    return -np.exp(log_w)
-
-
-def least_eigenvalue(matrix: Any) -> float:
-    import numpy as np
-
-    diagonal = np.diag(matrix)
-    if not (diagonal > 0).all():
-        return 0.0 if diagonal.min() == 0 else -1.0
-    scaled = matrix / np.sqrt(np.outer(diagonal, diagonal))
-    least = np.linalg.eigvalsh(scaled)[0] if np.abs(scaled - scaled.T).max() <= 1e-9 else -1.0
-    return 0.0 if abs(least) <= 4e-15 * len(diagonal) else least
-
-
 def printer_for(language: Language, symbols: Iterable[sp.Symbol]) -> Printer:
-    return Printer(language, {symbol: f"v{position}" for position, symbol in enumerate(symbols)})
+    return Printer(with_helpers(language), {symbol: f"v{position}" for position, symbol in enumerate(symbols)})
 
 
 def define(printer: Printer, arguments: Sequence[sp.Symbol], body: Iterable[str]) -> Function:
     source = "\n    ".join([f"def function({', '.join(printer.names[each] for each in arguments)}):", *body])
-    scope: dict[str, Any] = {"math": math} | {
-        f.__name__: f for f in (wright_omega, lambert_of_negative, least_eigenvalue)
-    }
+    for helper in HELPERS.values():
+        if (name := f"_{helper.__name__}") in source:
+            source += "\n" + "\n".join(Writer(printer.language, Syntax(), helper(name)).lines())
+    scope: dict[str, Any] = {"math": math}
     if "np." in source:
         import numpy as np
 

@@ -17,77 +17,75 @@ class Language:
     either: str = " or "
     bracket_tests: bool = False
     """Whether comparisons need brackets beside `both` and `either`."""
+    negation: str = "not "
+    bracket_selects: bool = False
+    """Whether `select` needs brackets beside an operator."""
+    operators: Mapping[str, str] = field(default_factory=dict)
+    """The spelling of each arithmetic operator or comparison that differs from Python's."""
+    has_integers: bool = True
+    """Whether 2 is of another type than 2.0."""
+    lift: str = "{0}"
+    """A number as a function takes it."""
 
 
-_NAMES = {
-    "log": "log",
-    "exp": "exp",
-    "sqrt": "sqrt",
-    "sin": "sin",
-    "cos": "cos",
-    "log1p": "log1p",
-    "floor": "floor",
-    "ceiling": "ceil",
-}
+def library(prefix: str, nodes: str = "", **renamed: str) -> dict[str, str]:
+    """Templates for the elementary functions and the further `nodes`, named as in C unless they are `renamed`."""
+    names = {node: node for node in ("log", "exp", "sqrt", "sin", "cos", "atan", "atan2", "log1p", "expm1", "floor")}
+    names |= {"ceiling": "ceil", "Pow": "pow", "Abs": "abs", "Max": "max", "Min": "min"}
+    names |= {node: node for node in nodes.split()} | renamed
+    return {node: f"{prefix}{name}({{all}})" for node, name in names.items()}
+
 
 PYTHON = Language(
     functions={
-        **{node: f"math.{name}({{0}})" for node, name in _NAMES.items()},
-        "Pow": "math.pow({0}, {1})",
+        **library("math.", "erf erfc gamma", loggamma="lgamma"),
         "Abs": "abs({0})",
         "Max": "max({0}, {1})",
         "Min": "min({0}, {1})",
         "sign": "math.copysign(1.0, {0})",
-        "atan": "math.atan({0})",
-        "atan2": "math.atan2({0}, {1})",
-        "erfc": "math.erfc({0})",
-        "gamma": "math.gamma({0})",
-        "loggamma": "math.lgamma({0})",
-        "WrightOmega": "wright_omega({0})",
-        "LambertOfNegative": "lambert_of_negative({0}, {1})",
     },
-    select="({1} if {0} else {2})",
+    select="{1} if {0} else {2}",
+    bracket_selects=True,
     whole="{0} % 1 == 0",
     finite="math.isfinite({0})",
     constants={"nan": "math.nan", "oo": "math.inf", "-oo": "-math.inf", "pi": "math.pi", "E": "math.e"},
 )
 
-NUMPY = replace(
-    PYTHON,
-    functions={
-        **PYTHON.functions,
-        **{node: f"np.{name}({{0}})" for node, name in _NAMES.items()},
-        "Pow": "np.power({0}, {1})",
-        "Abs": "np.abs({0})",
-        "Max": "np.maximum({0}, {1})",
-        "Min": "np.minimum({0}, {1})",
-        "sign": "np.sign({0})",
-        "atan": "np.arctan({0})",
-        "atan2": "np.arctan2({0}, {1})",
-        "erfc": "special.erfc({0})",
-        "gamma": "special.gamma({0})",
-        "loggamma": "special.gammaln({0})",
-        "MatrixProduct": "({0} @ {1})",
-        "Transposed": "np.transpose({0})",
-        "Solve": "np.linalg.solve({0}, {1})",
-        "Outer": "np.outer({0}, {1})",
-        "Eye": "np.eye(int({0}))",
-        "Filled": "np.full(int({1}), {0})",
-        "Literal": "np.array([{all}])",
-        "Total": "np.sum({0})",
-        "Smallest": "np.min({0})",
-        "LogDet": "np.linalg.slogdet({0})[1]",
-        "LeastEigenvalue": "least_eigenvalue({0})",
-        "polygamma": "special.polygamma({0}, {1})",
-        "besseli": "special.iv({0}, {1})",
-        "lowergamma": "(special.gammainc({0}, {1}) * special.gamma({0}))",
-        "uppergamma": "(special.gammaincc({0}, {1}) * special.gamma({0}))",
-    },
-    select="np.where({0}, {1}, {2})",
-    whole="np.floor({0}) == {0}",
-    finite="np.isfinite({0})",
-    constants={"nan": "np.nan", "oo": "np.inf", "-oo": "-np.inf", "pi": "np.pi", "E": "np.e"},
-    both=" & ",
-    either=" | ",
-    bracket_tests=True,
-)
+
+def like_numpy(np: str, special: str) -> Language:
+    """The table of a library with NumPy's interface, whose two modules have these names."""
+    renamed = {"Pow": "power", "Max": "maximum", "Min": "minimum", "atan": "arctan", "atan2": "arctan2"}
+    calls = {"Transposed": "transpose", "Solve": "linalg.solve", "Outer": "outer", "Total": "sum", "Smallest": "min"}
+    calls |= {"Diagonal": "diag", "Eigenvalues": "linalg.eigvalsh"}
+    return Language(
+        functions={
+            **library(f"{np}.", "sign", **renamed, **calls),
+            **{node: f"{special}.{node}({{all}})" for node in ("erf", "erfc", "gamma", "polygamma")},
+            "loggamma": f"{special}.gammaln({{0}})",
+            "Digamma": f"{special}.digamma({{0}})",
+            "Trigamma": f"{special}.polygamma(1, {{0}})",
+            "lowergamma": f"({special}.gammainc({{0}}, {{1}}) * {special}.gamma({{0}}))",
+            "uppergamma": f"({special}.gammaincc({{0}}, {{1}}) * {special}.gamma({{0}}))",
+            "MatrixProduct": "({0} @ {1})",
+            "Eye": f"{np}.eye(int({{0}}))",
+            "Filled": f"{np}.full(int({{1}}), {{0}})",
+            "Literal": f"{np}.array([{{all}}])",
+            "Rows": f"{np}.stack([{{all}}])",
+            "LogDet": f"{np}.linalg.slogdet({{0}})[1]",
+        },
+        select=f"{np}.where({{0}}, {{1}}, {{2}})",
+        whole=f"{np}.floor({{0}}) == {{0}}",
+        finite=f"{np}.isfinite({{0}})",
+        constants={"nan": f"{np}.nan", "oo": f"{np}.inf", "-oo": f"-{np}.inf", "pi": f"{np}.pi", "E": f"{np}.e"},
+        both=" & ",
+        either=" | ",
+        negation="~",
+        bracket_tests=True,
+    )
+
+
+def extended(language: Language, **functions: str) -> Language:
+    return replace(language, functions={**language.functions, **functions})
+
+
+NUMPY = extended(like_numpy("np", "special"), WrightOmega="special.wrightomega({0})", besseli="special.iv({0}, {1})")

@@ -1,6 +1,6 @@
 """Lower a solution to a program: checks on the inputs, then stages that are tried in order."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -53,8 +53,13 @@ class Program:
     """The first whose guard holds is taken. The last has none."""
 
 
-def lower(solution: Solution, key: Callable[[Outcome], Hashable] | None = None) -> Program:
-    """Outcomes to which `key` gives the same value share a stage, and the first of them stands for all."""
+def lower(
+    solution: Solution, key: Callable[[Outcome], Hashable] | None = None, inputs: Sequence[sp.Symbol] | None = None
+) -> Program:
+    """Outcomes to which `key` gives the same value share a stage, and the first of them stands for all.
+
+    `inputs` takes the place of the model's own, from which more can drop out when constants are fixed.
+    """
     model, stages = solution.model, []
     first: dict[Hashable, Outcome] = {}
     for region in solution.split.regions:
@@ -70,19 +75,20 @@ def lower(solution: Solution, key: Callable[[Outcome], Hashable] | None = None) 
                 Stage(guard, (), (Exit(ALWAYS, _normalised(model, _stable(outcome, stabilise), outcome, stabilise)),))
             )
     stabilise = Stabiliser(model.facts, model.ranks)
-    arguments = (*model.inputs, *model.dimensions)
+    inputs = model.inputs if inputs is None else inputs
+    arguments = (*inputs, *model.dimensions)
     conditions = (stabilise.condition(rule.condition) for rule in model.rules)
     checks = tuple(c for c in conditions if all(each.symbols <= {*arguments} for clause in c for each in clause))
-    return Program(arguments, tuple(_must_be_finite(model)), checks, tuple(stages))
+    return Program(arguments, tuple(_must_be_finite(model, inputs)), checks, tuple(stages))
 
 
-def _must_be_finite(model: Model) -> Iterator[sp.Symbol]:
+def _must_be_finite(model: Model, inputs: Sequence[sp.Symbol]) -> Iterator[sp.Symbol]:
     """The extreme of an empty sample is infinite, and so is the log-likelihood of an impossible choice."""
     choosing = any(each.options for each in model.ranges.values())
     exempt = {
         each.symbol for each in model.statistics if each.empty.is_infinite or (choosing and each.term.has(sp.log))
     }
-    return (symbol for symbol in model.inputs if symbol not in exempt)
+    return (symbol for symbol in inputs if symbol not in exempt)
 
 
 def _positive_sums(condition: Condition) -> list[Polynomial]:

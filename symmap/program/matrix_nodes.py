@@ -32,7 +32,11 @@ class Filled(sp.Function):
 
 
 class Literal(sp.Function):
-    """A vector of the arguments; if they are vectors, the matrix of those rows."""
+    """The vector of the arguments."""
+
+
+class Rows(sp.Function):
+    """The matrix whose rows are the arguments."""
 
 
 class Total(sp.Function):
@@ -45,6 +49,14 @@ class Smallest(sp.Function):
 
 class LogDet(sp.Function):
     pass
+
+
+class Diagonal(sp.Function):
+    """The vector of a matrix's diagonal."""
+
+
+class Eigenvalues(sp.Function):
+    """Of a symmetric matrix."""
 
 
 class LeastEigenvalue(sp.Function):
@@ -62,7 +74,8 @@ def lowered(node: sp.Expr, scalar: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
     if isinstance(node, sp.Indexed):
         return sp.Symbol(node.base.name)
     if isinstance(node, sp.MatrixBase):
-        return Literal(*(scalar(row[0]) if node.cols == 1 else Literal(*map(scalar, row)) for row in node.tolist()))
+        rows = [Literal(*map(scalar, row)) for row in (node.T if node.cols == 1 else node).tolist()]
+        return rows[0] if node.cols == 1 else Rows(*rows)
     if isinstance(node, sp.MatAdd):
         return sp.Add(*map(lower, node.args))
     if isinstance(node, sp.MatMul | sp.Inverse):

@@ -1,19 +1,30 @@
 """Print the expressions and conditions of a program in a language. Every number is printed as a float."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from symmap.algebra.nodes import MatrixProduct
-from symmap.algebra.signs import ALWAYS, NONNEGATIVE, OPERATORS, POSITIVE, ZERO, Comparison, Condition
+from symmap.algebra.signs import ALWAYS, OPERATORS, ZERO, Comparison, Condition, Signs
 from symmap.errors import SymmapError
 from symmap.notation.style import is_negated
 from symmap.program.languages import Language
-from symmap.program.stable import Indicator, Ordered, Select
+from symmap.program.logic import All, AnyOf, Compare, Finite, Not, Truth, Where, Whole, as_where
+from symmap.program.stable import Ordered
+
+_LONGEST_CHAIN = 32
+"""Compilers recurse once for each operator of a chain, so a longer one is bracketed in parts."""
 
 
 class Unprintable(SymmapError):
     """The language lacks a function that the program needs."""
+
+
+def verbatim(template: str, *arguments: sp.Expr) -> sp.Expr:
+    """A call that no table lists, such as that of another routine. `template` must not hold a user's text."""
+    return sp.Function(template)(*arguments)
 
 
 class Printer:
@@ -24,20 +35,41 @@ class Printer:
         if expression.is_Symbol:
             return self.names[expression]
         if expression.is_Add or isinstance(expression, Ordered):
-            first, *rest = expression.args
-            later = (
-                f" - {self._product(term, -1)}" if is_negated(term) else f" + {self._operand(term)}" for term in rest
-            )
-            return self(first) + "".join(later)
-        if expression.is_Rational or expression.is_Mul or (expression.is_Pow and expression.exp.is_Integer):
+            return self._sum(expression.args)
+        if expression.is_Rational or expression.is_Mul or (expression.is_Pow and expression.exp.is_Rational):
             return "-" + self._product(expression, -1) if is_negated(expression) else self._product(expression, 1)
-        if not expression.args:
-            return self.language.constants.get(str(expression)) or repr(float(expression))
-        return self._function(expression)
+        if expression.is_Atom:
+            return self.language.constants.get(str(expression)) or self._number(expression)
+        return self._test(expression) if isinstance(expression, Truth) else self._function(as_where(expression))
+
+    def _operator(self, sign: str) -> str:
+        return f" {self.language.operators.get(sign, sign)} "
+
+    def _sum(self, terms: Sequence[sp.Expr]) -> str:
+        if len(terms) > _LONGEST_CHAIN:
+            starts = range(0, len(terms), _LONGEST_CHAIN)
+            return self._sum([Ordered(*terms[start : start + _LONGEST_CHAIN]) for start in starts])
+        written = self._beside_operator(terms[0])
+        for term in terms[1:]:
+            if is_negated(term):
+                written += self._operator("-") + self._product(term, -1)
+            else:
+                written += self._operator("+") + self._operand(term)
+        return written
+
+    def _beside_operator(self, expression: sp.Expr) -> str:
+        """A choice binds more loosely than any operator."""
+        is_loose = self.language.bracket_selects and isinstance(as_where(expression), Where)
+        return f"({self(expression)})" if is_loose else self(expression)
 
     def _operand(self, expression: sp.Expr) -> str:
         is_sum = expression.is_Add or isinstance(expression, Ordered)
-        return f"({self(expression)})" if is_sum else self(expression)
+        return f"({self(expression)})" if is_sum else self._beside_operator(expression)
+
+    def _factor(self, expression: sp.Expr) -> str:
+        is_product = expression.is_Mul or (expression.is_Pow and expression.exp is not sp.S.Half)
+        is_fraction = expression.is_Rational and expression.is_negative
+        return f"({self(expression)})" if is_product or is_fraction else self._operand(expression)
 
     def _product(self, product: sp.Expr, sign: int) -> str:
         """`sign * product`, whose numeric factor is positive."""
@@ -49,85 +81,102 @@ class Printer:
             base, exponent = factor.args if factor.is_Pow and factor.exp.is_Rational else (factor, sp.S.One)
             side = bottom if exponent < 0 else top
             if abs(exponent) == 1 or (abs(exponent) == 2 and base.is_Symbol):
-                side += [f"({self(base)})" if base.is_Mul or base.is_Pow else self._operand(base)] * int(abs(exponent))
+                side += [self._factor(base)] * int(abs(exponent))
+            elif abs(exponent) is sp.S.Half:
+                side.append(self._call("sqrt", [base]))
             else:
-                side.append(self._power(base, abs(exponent)))
+                side.append(self._call("Pow", [base, abs(exponent)]))
         # A small denominator stays one, as dividing by 3 is more exact than multiplying by 0.333...
         if 1 < multiple.q < 1000 and (top or bottom):
-            bottom.insert(0, repr(float(multiple.q)))
+            bottom.insert(0, self._number(sp.Integer(multiple.q)))
             multiple = sp.Integer(multiple.p)
         if multiple != 1 or not top:
             top.insert(0, self._number(multiple))
-        below = " * ".join(bottom)
-        return " * ".join(top) + (f" / ({below})" if len(bottom) > 1 else f" / {below}" if bottom else "")
+        above, below = (self._operator("*").join(side) for side in (top, bottom))
+        return above + self._operator("/") + (f"({below})" if bottom[1:] else below) if bottom else above
 
     def _number(self, number: sp.Expr) -> str:
-        return repr(value) if (value := float(number)) != float("inf") else self.language.constants["oo"]
+        if math.isinf(value := float(number)):
+            return self.language.constants["oo"]
+        return repr(value) if self.language.has_integers else repr(value).removesuffix(".0")
 
-    def _power(self, base: sp.Expr, exponent: sp.Expr) -> str:
-        return (
-            self._call("sqrt", [self(base)])
-            if exponent is sp.S.Half
-            else self._call("Pow", [self(base), self(exponent)])
-        )
-
-    def _call(self, name: str, arguments: Sequence[str]) -> str:
+    def _call(self, name: str, arguments: Sequence[sp.Expr]) -> str:
         if name not in self.language.functions:
             raise Unprintable(f"The estimator needs the function {name}, which this language lacks.")
-        return self.language.functions[name].format(*arguments, all=", ".join(arguments))
+        return self._filled(self.language.functions[name], arguments, lifting=name != "Pow")
+
+    def _filled(self, template: str, arguments: Sequence[sp.Expr], *, lifting: bool = True) -> str:
+        """A plain number is lifted to an array where the language needs that, and always if nothing else is one."""
+        lifting = self.language.lift != "{0}" and (lifting or all(map(self._is_plain, arguments)))
+        written = [self.language.lift.format(self(a)) if lifting and self._is_plain(a) else self(a) for a in arguments]
+        return template.format(*written, all=", ".join(written))
+
+    def _is_plain(self, expression: sp.Expr) -> bool:
+        is_arithmetic = expression.is_Add or expression.is_Mul or isinstance(expression, Ordered)
+        return (
+            all(map(self._is_plain, expression.args)) if is_arithmetic else expression.is_Atom and expression.is_number
+        )
 
     def _function(self, expression: sp.Expr) -> str:
-        kind, arguments, zero = type(expression), expression.args, sp.S.Zero
-        if expression.is_Pow:
-            return self._power(*arguments)
-        if kind is Select:
-            test = Comparison(arguments[0], zero, POSITIVE)
-            return self.language.select.format(self.comparison(test), *map(self, arguments[1:]))
-        if kind in (Indicator, sp.KroneckerDelta):
-            test = (
-                Comparison(arguments[0], zero, NONNEGATIVE)
-                if kind is Indicator
-                else Comparison(arguments[0], arguments[1], ZERO)
-            )
-            return self.language.select.format(self.comparison(test), "1.0", "0.0")
-        if kind in (sp.Max, sp.Min):
-            return self._extreme(kind.__name__, arguments)
+        kind, arguments = type(expression), expression.args
+        if isinstance(expression, AppliedUndef):
+            return self._filled(expression.name, arguments)
+        if kind is Where:
+            return self._choice(*arguments)
+        if kind in (sp.Max, sp.Min) and len(arguments) > 2:
+            # They are paired off as a balanced tree, as parsers limit the depth of brackets.
+            half = len(arguments) // 2
+            arguments = tuple(kind(*part, evaluate=False) for part in (arguments[:half], arguments[half:]))
         if kind is sp.log and isinstance(arguments[0], sp.Add | Ordered) and sp.S.One in arguments[0].args:
             rest = list(arguments[0].args)
             rest.remove(sp.S.One)
-            return self._call("log1p", [self(Ordered(*rest))])
+            return self._call("log1p", [Ordered(*rest) if rest[1:] else rest[0]])
         if kind is sp.factorial:
-            return self._call("gamma", [self(Ordered(arguments[0], 1))])
-        write = self._operand if kind is MatrixProduct else self
-        return self._call(
-            kind.__name__, [f"({self(a)})" if kind is MatrixProduct and a.is_Mul else write(a) for a in arguments]
-        )
+            return self._call("gamma", [Ordered(arguments[0], 1)])
+        if kind is MatrixProduct and kind.__name__ in self.language.functions:
+            return self.language.functions[kind.__name__].format(*map(self._factor, arguments))
+        return self._call(kind.__name__, arguments)
 
-    def _extreme(self, name: str, arguments: Sequence[sp.Expr]) -> str:
-        """Paired off as a balanced tree, as parsers limit the depth of brackets."""
-        if len(arguments) == 1:
-            return self(arguments[0])
-        half = len(arguments) // 2
-        return self._call(name, [self._extreme(name, arguments[:half]), self._extreme(name, arguments[half:])])
+    def _choice(self, test: sp.Expr, chosen: sp.Expr, other: sp.Expr) -> str:
+        template = self.language.select
+        if template.startswith("{1}"):
+            return template.format(self(test), self._beside_operator(chosen), self(other))
+        return self._filled(template, [test, chosen, other], lifting=self._is_plain(chosen) and self._is_plain(other))
+
+    def _test(self, test: sp.Expr) -> str:
+        language, kind, arguments = self.language, type(test), test.args
+        if kind.__name__ in language.functions:
+            return self._call(kind.__name__, arguments)
+        if kind is Compare:
+            return self._relation(arguments[0], test.signs, arguments[1])
+        if kind is Whole:
+            return language.whole.format(self._operand(arguments[0]))
+        if kind is Finite:
+            return language.finite.format(self(arguments[0]))
+        if kind is Not:
+            is_bare = arguments[0].is_Symbol or isinstance(arguments[0], Finite)
+            return language.negation + (self(arguments[0]) if is_bare else f"({self(arguments[0])})")
+        bracketed = (All, AnyOf, Compare, Whole) if language.bracket_tests else (All, AnyOf)
+        written = (f"({self(each)})" if isinstance(each, bracketed) else self(each) for each in arguments)
+        return (language.both if kind is All else language.either).join(written)
+
+    def _relation(self, left: sp.Expr, signs: Signs, right: sp.Expr) -> str:
+        return self._beside_operator(left) + self._operator(OPERATORS[signs]) + self._beside_operator(right)
 
     def comparison(self, comparison: Comparison) -> str:
         if comparison.tests_wholeness and comparison.signs == ZERO:
-            return self.language.whole.format(self._operand(comparison.left))
-        return f"{self(comparison.left)} {OPERATORS[comparison.signs]} {self(comparison.right)}"
+            return self(Whole(comparison.left))
+        return self._relation(comparison.left, comparison.signs, comparison.right)
 
     def condition(self, condition: Condition) -> str:
         if condition == ALWAYS:
             return "True"
-        return self.joined(
-            self.language.either, [self.joined(self.language.both, list(map(self.comparison, c))) for c in condition]
-        )
+        clauses = [self.joined(self.language.both, list(map(self.comparison, clause))) for clause in condition]
+        return self.joined(self.language.either, clauses)
 
     def joined(self, operator: str, tests: Sequence[str]) -> str:
         def bracketed(test: str) -> str:
-            return (
-                f"({test})"
-                if self.language.bracket_tests or self.language.either in test or self.language.both in test
-                else test
-            )
+            is_compound = self.language.either in test or self.language.both in test
+            return f"({test})" if self.language.bracket_tests or is_compound else test
 
         return tests[0] if len(tests) == 1 else operator.join(map(bracketed, tests))

@@ -6,7 +6,7 @@ import sympy as sp
 
 from symmap.algebra.facts import Facts
 from symmap.algebra.matrices import MatrixFunction
-from symmap.algebra.nodes import SampleMin, SumOfSquares, greatest
+from symmap.algebra.nodes import SampleMin, SumOfSquares, greatest, least
 from symmap.algebra.polynomial import Polynomial, polynomial, symbols_of
 from symmap.algebra.signs import NONNEGATIVE, NONPOSITIVE, Comparison, Condition
 from symmap.notation.style import Style, is_negated
@@ -33,6 +33,26 @@ class WrightOmega(sp.Function):
 
 class LambertOfNegative(sp.Function):
     """`LambertOfNegative(y, k)` is W(-exp(y)) on branch k, which is 0 or -1, for y <= -1."""
+
+
+class log1p(sp.Function):
+    """log(1 + x). SymPy's own is in a package that is slow to import."""
+
+
+class expm1(sp.Function):
+    """exp(x) - 1."""
+
+
+def absolute(value: sp.Expr) -> sp.Expr:
+    return sp.Abs(value, evaluate=value.is_Number)
+
+
+def larger(first: sp.Expr | int, second: sp.Expr | int) -> sp.Expr:
+    return greatest([sp.S(first), sp.S(second)])
+
+
+def smaller(first: sp.Expr | int, second: sp.Expr | int) -> sp.Expr:
+    return least([sp.S(first), sp.S(second)])
 
 
 class Stabiliser:

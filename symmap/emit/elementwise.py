@@ -1,0 +1,95 @@
+"""Turn branches into choices between values, for languages that work on whole arrays, and keep gradients finite."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import sympy as sp
+
+from symmap.algebra.polynomial import symbols_of
+from symmap.emit.target import Gated, Target, Unwrapped
+from symmap.program.logic import Not, Truth, Where, all_of, rebuilt
+from symmap.program.routines import Assign, Body, If, Let, Loop, Return, Routine, Statement, mapped, returning
+from symmap.program.sharing import always_evaluated
+
+Exit = tuple[sp.Expr, sp.Tuple]
+
+
+def without_branches(routine: Routine, target: Target) -> Routine:
+    """The last exit's values are overwritten by each earlier one's in turn. The first exit is for invalid input."""
+    if not any(isinstance(each, If) for each in routine.body):
+        return routine
+    body, exits = list[Statement](), list[Exit]()
+    _collect(routine.body, all_of([]), body, exits)
+    (invalid, nothing), *exits = exits
+    body.insert(0 if not body else _first_branch(routine.body), Let(valid := sp.Dummy("valid"), _negated(invalid)))
+    if target.differentiable:
+        exits = [*_disjoint(valid, exits, body), *[(all_of([]), nothing)] * (not _is_inert(exits[-1][1]))]
+    *exits, (_, values) = exits
+    results = [sp.Dummy(each.name) for each in routine.results]
+    if exits:
+        body += map(Let, results, values)
+        for test, chosen in reversed(exits):
+            body += [Assign(each, Where(test, value, each)) for each, value in zip(results, chosen, strict=True)]
+    returned = [Where(valid, value, none) for value, none in zip(results if exits else values, nothing, strict=True)]
+    if "Unwrapped" in target.language.functions:
+        returned = [*map(Unwrapped, returned)]
+    return replace(routine, body=(*body, returning(*returned)))
+
+
+def _first_branch(body: Body) -> int:
+    return next(position for position, each in enumerate(body) if isinstance(each, If))
+
+
+def _collect(body: Body, guard: sp.Expr, kept: list[Statement], exits: list[Exit]) -> None:
+    for statement in body:
+        if isinstance(statement, If):
+            _collect(statement.body, all_of([guard, statement.value]), kept, exits)
+        elif isinstance(statement, Return):
+            exits.append((guard, statement.value))
+        else:
+            kept.append(statement)
+
+
+def _negated(test: sp.Expr) -> sp.Expr:
+    return test.args[0] if isinstance(test, Not) else Not(test)
+
+
+def _disjoint(valid: sp.Symbol, exits: list[Exit], body: list[Statement]) -> Iterator[Exit]:
+    """A formula's test must hold only where it is the one returned, as that test gates its gradient."""
+    for position, (test, values) in enumerate(exits):
+        if not _is_inert(values):
+            earlier = (_negated(each) for each, _ in exits[:position])
+            taken = all_of([valid, *earlier, test])
+            body.append(Let(test := sp.Dummy("case"), taken))
+        yield test, values
+
+
+def _is_inert(node: sp.Expr) -> bool:
+    """Whether a gradient of zero stays zero on its way back through `node`."""
+    if isinstance(node, Where | sp.Tuple):
+        return all(map(_is_inert, node.args[isinstance(node, Where) :]))
+    return node.is_Symbol or not symbols_of(node)
+
+
+def with_gates(routine: Routine) -> Routine:
+    """An unselected arm of a choice gets the gradient 0, and 0 times an infinite derivative is NaN.
+
+    So whatever enters an arm passes a gate, which drops that arm's gradient where the arm is not selected.
+    """
+    body = (each if isinstance(each, Loop) else mapped((each,), _gated)[0] for each in routine.body)
+    return replace(routine, body=tuple(body))
+
+
+def _gated(node: sp.Expr) -> sp.Expr:
+    node = rebuilt(node, map(_gated, node.args))
+    if not isinstance(node, Where):
+        return node
+    (test, *arms), common = node.args, always_evaluated(node)
+
+    def behind(gate: sp.Expr, inner: sp.Expr) -> sp.Expr:
+        if symbols_of(inner) and (inner.is_Symbol or inner in common) and not isinstance(inner, Truth):
+            return Gated(gate, inner)
+        return rebuilt(inner, (behind(gate, each) for each in inner.args))
+
+    pairs = zip((test, _negated(test)), arms, strict=True)
+    return Where(test, *(arm if _is_inert(arm) or arm in common else behind(gate, arm) for gate, arm in pairs))

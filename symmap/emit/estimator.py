@@ -1,0 +1,95 @@
+"""The estimator as a routine: the program that `evaluate` runs, returning the values alone."""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+import sympy as sp
+
+from symmap.algebra.polynomial import symbols_of
+from symmap.algebra.signs import ALWAYS, NONPOSITIVE, ZERO
+from symmap.emit.arrays import shaped
+from symmap.emit.job import Job
+from symmap.emit.solver import Solver, is_solvable
+from symmap.families.arrays import Kind
+from symmap.program.logic import Finite, Not, Where, all_of, compare, explicit, truth_of
+from symmap.program.lowering import Program, Stage, lower
+from symmap.program.matrix_nodes import Total
+from symmap.program.routines import Body, If, Let, Return, Routine, Statement, returning
+from symmap.program.stable import Ordered, absolute
+from symmap.solve.outcomes import Answer, Implicit, Outcome
+
+
+def estimator(job: Job) -> list[Routine]:
+    """The estimator comes last, after any solver that it calls."""
+    return _Estimator(job).routines()
+
+
+def all_finite(values: Sequence[sp.Expr]) -> list[sp.Expr]:
+    """A sum is finite only if every term is, so one test does for all."""
+    return [Finite(Ordered(*values) if values[1:] else values[0])] if values else []
+
+
+class _Estimator:
+    def __init__(self, job: Job) -> None:
+        self.job, self.model = job, job.pruned.model
+        self.program: Program = lower(job.pruned, self._returned, job.inputs)
+        self.unbounded = [each for each in job.inputs if each not in self.program.finite]
+        self.solver: Solver | None = None
+        self.nothing = self._return(Answer.none(None))  # type: ignore[arg-type]
+
+    def _returned(self, outcome: Outcome) -> Hashable:
+        if isinstance(outcome, Implicit):
+            return is_solvable(self.model, outcome) or (sp.nan,)
+        return (
+            ((sp.nan,) if outcome.values[0] is sp.nan else outcome.values) if isinstance(outcome, Answer) else outcome
+        )
+
+    def routines(self) -> list[Routine]:
+        job = self.job
+        opening, agreeing = job.opening(job.inputs)
+        body: list[Statement] = [*opening]
+        if tests := [*agreeing, *self._validity()]:
+            body.append(If(Not(all_of(tests)), (self.nothing,)))
+        body += _without_repeats([each for stage in self.program.stages for each in self._stage(stage)])
+        summary = f"The MAP estimate of {', '.join(map(str, self.model.unknowns))}, derived by symmap."
+        main = Routine(job.name, job.arguments, tuple(body), summary, self.model.unknowns, public=True)
+        return [*(self.solver.routines if self.solver else ()), main]
+
+    def _validity(self) -> Iterator[sp.Expr]:
+        arrays = self.model.arrays
+        yield from all_finite([Total(each) if each.name in arrays else each for each in self.program.finite])
+        yield from (compare(each, NONPOSITIVE, sp.oo) for each in self.unbounded)
+        for name, array in arrays.items():
+            if (
+                array.kind == Kind.COUNTS
+                and name in self.model.names
+                and (counts := sp.Symbol(name)) in self.job.inputs
+            ):
+                yield compare(Total(absolute(Ordered(counts, -sp.floor(counts)))), ZERO)
+        yield from map(truth_of, self.program.checks)
+
+    def _stage(self, stage: Stage) -> Body:
+        body: list[Statement] = [Let(symbol, explicit(value)) for symbol, value in stage.definitions]
+        for way in stage.exits:
+            leave = self._return(way.result)
+            body.append(leave if way.condition == ALWAYS else If(truth_of(way.condition), (leave,)))
+        return tuple(body) if stage.guard == ALWAYS else (If(truth_of(stage.guard), tuple(body)),)
+
+    def _return(self, result: Answer | Implicit) -> Return:
+        values: Sequence[sp.Expr] = [sp.nan] * len(self.model.unknowns)
+        if isinstance(result, Answer) and result.values[0] is not sp.nan:
+            values = [*map(explicit, result.values)]
+        elif isinstance(result, Implicit) and is_solvable(self.model, result):
+            self.solver = self.solver or Solver(self.model, self.job)
+            values = [self.solver.call]
+        # An end that an empty sample leaves open is infinite, so it is no maximum.
+        if finite := all_finite([each for each in values if not symbols_of(each).isdisjoint(self.unbounded)]):
+            values = [Where(finite[0], each, sp.nan) for each in values]
+        pairs = zip(self.model.unknowns, values, strict=True)
+        return returning(*(shaped(self.model, unknown.name, value) for unknown, value in pairs))
+
+
+def _without_repeats(body: list[Statement]) -> list[Statement]:
+    """A last test is needless if the routine returns the same either way."""
+    while body[1:] and isinstance(test := body[-2], If) and test.body == (body[-1],):
+        del body[-2]
+    return body

@@ -1,0 +1,76 @@
+"""One request for code: the solution, the language, the function's name, and the constants that are fixed."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from symmap.emit.arrays import literal, measured, shape_of, shaped
+from symmap.emit.target import Target
+from symmap.errors import InputError
+from symmap.program.exact import exact_number
+from symmap.program.fixing import fixed
+from symmap.program.inputs import Inputs
+from symmap.program.names import identifiers
+from symmap.program.routines import Let
+from symmap.solve.solution import Solution
+
+
+class Job:
+    def __init__(self, solution: Solution, target: Target, name: str | None, values: Mapping[Any, Any]) -> None:
+        self.solution, self.model, self.target = solution, solution.model, target
+        self.name = self._checked_name(name)
+        self.values = Inputs(self.model).named(values)
+        self.point = {sp.Symbol(name): self._constant(name, value) for name, value in self.values.items()}
+        self.pruned = solution if self.model.arrays else fixed(solution, self.point)
+        """The solution without the cases that the fixed constants rule out."""
+
+    def _checked_name(self, name: str | None) -> str:
+        wanted = sp.Symbol("_".join(["map", *map(str, self.model.unknowns)]) if name is None else str(name))
+        usable = identifiers([wanted], self.target.reserved)[wanted]
+        if name not in (None, usable):
+            raise InputError(f"{name!r:.40} cannot name a function in this language. Choose another, such as {usable}.")
+        return usable
+
+    def _constant(self, name: str, value: Any) -> sp.Expr:
+        from symmap.program.reduction import as_numbers
+
+        model, numbers = self.model, as_numbers(name, value)
+        if name in model.columns or (name not in model.names and sp.Symbol(name) not in model.inputs):
+            raise InputError(f"'{name}' is data, not a constant, so it cannot be fixed. Leave it out.")
+        shape = shape_of(model, name)
+        if numbers.ndim != len(shape) and not (len(shape) == 1 and not numbers.ndim):
+            wanted = ("one number", "a list", "a matrix")[len(shape)]
+            raise InputError(f"'{name}' must be {wanted}, not of shape {numbers.shape}.")
+        if not numbers.size or not (abs(numbers) < float("inf")).all():
+            raise InputError(f"{name} = {value!s:.40} is not valid: it must be finite.")
+        return literal(name, numbers) if numbers.ndim else exact_number(name, value)
+
+    @cached_property
+    def literals(self) -> dict[sp.Symbol, sp.Expr]:
+        """The fixed constants of a model of arrays, which are written into the code under their own names."""
+        return self.point if self.model.arrays else {}
+
+    @cached_property
+    def inputs(self) -> tuple[sp.Symbol, ...]:
+        """What the program is written in."""
+        return tuple(each for each in self.model.inputs if each not in self.point or each in self.literals)
+
+    @cached_property
+    def arguments(self) -> tuple[sp.Symbol, ...]:
+        """The inputs that are not fixed, and any dimension that none of them shows."""
+        given = [each for each in self.inputs if each not in self.point]
+        shown = {size for each in self.measurable(self.inputs) for size in shape_of(self.model, each.name)}
+        return *given, *(size for size in self.model.dimensions if size not in shown and size not in self.point)
+
+    def measurable(self, symbols: Iterable[sp.Symbol]) -> list[sp.Symbol]:
+        """Those that can show a size. A vector that is fixed at one number takes its size from the others."""
+        return [each for each in symbols if not self.point.get(each, each).is_Number]
+
+    def opening(self, given: Iterable[sp.Symbol]) -> tuple[list[Let], list[sp.Expr]]:
+        """Define the literals and the sizes of the arrays. The tests say that those sizes agree."""
+        sizes, agreeing = measured(self.model, self.measurable(given), self.target)
+        whole = [Let(symbol, value) for symbol, value in self.literals.items() if not value.is_Number]
+        numbers = [Let(s, shaped(self.model, s.name, value)) for s, value in self.literals.items() if value.is_Number]
+        return [*whole, *sizes, *numbers], agreeing

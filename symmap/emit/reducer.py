@@ -1,0 +1,157 @@
+"""A companion routine that checks raw data and reduces it to the estimator's arguments."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from symmap.algebra.nodes import MatrixProduct
+from symmap.algebra.polynomial import symbols_of
+from symmap.algebra.signs import NONNEGATIVE, POSITIVE, ZERO
+from symmap.emit.arrays import shape_of, shaped
+from symmap.emit.job import Job
+from symmap.emit.target import Greatest, Labels, Length
+from symmap.errors import InputError
+from symmap.families.arrays import Kind
+from symmap.model.statements import Sample
+from symmap.model.statistics import Statistic
+from symmap.notation.expressions import element_parts, elements_of
+from symmap.program.logic import Finite, Not, Where, Whole, all_of, compare, explicit, truth_of
+from symmap.program.matrix_nodes import Filled, Outer, Total, Transposed
+from symmap.program.routines import Assign, If, Let, Loop, Routine, Statement, returning
+from symmap.program.stable import Ordered, larger, smaller
+
+
+def reducer(job: Job) -> Routine:
+    if not any(sp.Symbol(name) not in job.model.inputs for name in job.model.columns):
+        raise InputError("The estimator takes the data as they are, so it needs no reducer. Leave that option out.")
+    return _Reducer(job).routine()
+
+
+def _column(element: sp.Symbol) -> sp.Symbol:
+    return sp.Symbol(element_parts(element)[0])
+
+
+class _Reducer:
+    def __init__(self, job: Job) -> None:
+        self.job, self.model, self.syntax = job, job.pruned.model, job.target.syntax
+        self.columns = [*map(sp.Symbol, self.model.columns)]
+        self.body: list[Statement] = []
+        firsts = {sample: sp.Symbol(name) for name, (_, sample) in reversed(self.model.columns.items())}
+        self.extent = {s: sp.Dummy("size") if self.syntax.length else firsts[s] for s in self.model.samples}
+        """What a loop over each sample runs over."""
+
+    def routine(self) -> Routine:
+        job, model = self.job, self.model
+        derived = {each.symbol for each in model.statistics} | {each.size for each in model.samples}
+        if clash := sorted(each.name for each in derived & job.point.keys()):
+            raise InputError(f"'{clash[0]}' comes from the data, so it cannot be fixed beside a reducer. Drop one.")
+        sizes, agreeing = self._sizes()
+        self.body += sizes
+        nothing = returning(*(shaped(model, each.name, sp.nan) for each in job.arguments))
+        if agreeing and not job.target.elementwise:
+            self.body.append(If(Not(all_of(agreeing)), (nothing,)))
+        faults = [self._faults(sample) for sample in model.samples]
+        self.body.append(If(Not(all_of([*agreeing * job.target.elementwise, *faults])), (nothing,)))
+        for statistic in model.statistics:
+            self._statistic(statistic)
+        self.body.append(returning(*job.arguments))
+        used = {each for statistic in model.statistics for each in symbols_of(statistic.term * statistic.weight)}
+        used |= {each for rule in model.rules if any(map(elements_of, rule.symbols)) for each in rule.symbols}
+        known = derived | {*job.point, *self.columns, *(each.symbol for each in sizes)}
+        constants = {each for each in {*used, *job.arguments, *model.dimensions} - known if not elements_of(each)}
+        lengths = [*self.extent.values()] * bool(self.syntax.length)
+        arguments = (*self.columns, *lengths, *sorted(constants, key=lambda each: model.ranks.rank(each.name)))
+        summary = f"The arguments of {job.name}, from raw data; NaN if an observation is invalid."
+        summary += " Labels run from 0." * any(each.kind == Kind.LABEL for each in model.arrays.values())
+        return Routine(
+            f"{job.name}_inputs",
+            arguments,
+            tuple(self.body),
+            summary,
+            job.arguments,
+            public=True,
+            columns=frozenset(self.columns),
+            lengths=frozenset(lengths),
+        )
+
+    def _sizes(self) -> tuple[list[Let], list[sp.Expr]]:
+        if not self.syntax.length:
+            statistics = {each.symbol for each in self.model.statistics}
+            given = [*self.columns, *(each for each in self.job.inputs if each not in statistics)]
+            return self.job.opening(given)
+        lengths = [(sample.size, Length(extent)) for sample, extent in self.extent.items()]
+        return [Let(*each) for each in lengths if each[0].is_Symbol], [
+            compare(length, ZERO, size) for size, length in lengths if not size.is_Symbol
+        ]
+
+    def _faults(self, sample: Sample) -> sp.Expr:
+        """The test that no observation breaks a rule."""
+        own = {element for element, owner in self.model.columns.values() if owner == sample}
+        faults = [
+            self._over(sample, "sum", Where(all_of(tests), 0, 1), sp.Dummy("faults"))
+            for tests in self._tests(own)
+            if tests
+        ]
+        return all_of(compare(each, ZERO) for each in faults)
+
+    def _tests(self, elements: set[sp.Symbol]) -> Iterator[list[sp.Expr]]:
+        """Those on numbers together, and then those on each column of vectors or labels."""
+        arrays = self.model.arrays
+        numbers = sorted((each for each in elements if _column(each).name not in arrays), key=str)
+        rules = [rule for rule in self.model.rules if rule.symbols & {*numbers}]
+        yield [*map(Finite, numbers), *(truth_of(rule.condition) for rule in rules)]
+        for element in sorted(elements - {*numbers}, key=str):
+            array = arrays[_column(element).name]
+            tests = [Finite(element), Whole(element), compare(element, NONNEGATIVE)]
+            tests += [compare(array.shape[0], POSITIVE, element)] * (array.kind == Kind.LABEL)
+            for test in tests if array.kind in (Kind.LABEL, Kind.COUNTS) else tests[:1]:
+                yield [test]
+
+    def _over(self, sample: Sample, kind: str, term: sp.Expr, symbol: sp.Symbol, empty: sp.Expr = sp.S.Zero) -> sp.Expr:
+        """Define `symbol` as the sum, `max` or `min` of `term`."""
+        if self.syntax.entry == "{0}":
+            whole = {"sum": Total(term), "max": Greatest(term, empty), "min": -Greatest(-term, -empty)}
+            self.body.append(Let(symbol, whole[kind]))
+        else:
+            step = {"sum": Ordered, "max": larger, "min": smaller}[kind](symbol, term)
+            self.body += [Let(symbol, empty), Loop(self.extent[sample], (Assign(symbol, step),))]
+        return symbol
+
+    def _statistic(self, statistic: Statistic) -> None:
+        symbol, sample = statistic.symbol, statistic.sample
+        if symbol.name in self.model.arrays:
+            self.body.append(Let(symbol, self._of_vectors(statistic)))
+            return
+        term, weight = explicit(statistic.term), explicit(statistic.weight)
+        if statistic.reducer != "mean":
+            counted = term if weight == 1 else Where(compare(weight, POSITIVE), term, statistic.empty)
+            self._over(sample, statistic.reducer, counted, symbol, statistic.empty)
+            return
+        total = sample.size if weight == 1 else self._over(sample, "sum", weight, sp.Dummy("weight"))
+
+        def mean(of: sp.Expr) -> sp.Expr:
+            return Where(compare(total, POSITIVE), self._over(sample, "sum", weight * of, sp.Dummy("total")) / total, 0)
+
+        # A second pass makes the mean of equal values exact, so that their centred squares are zero.
+        self.body.append(Let(rough := sp.Dummy("rough"), mean(term)))
+        self.body.append(Let(symbol, Ordered(rough, mean(Ordered(term, -rough)))))
+
+    def _of_vectors(self, statistic: Statistic) -> sp.Expr:
+        """Each observation is a row, and a label is the row that counts it."""
+        model, sample = self.model, statistic.sample
+        needed = [*map(_column, symbols_of(statistic.term))]
+        rows = next(each for each in needed if each.name in model.columns)
+        (size,), ones = shape_of(model, statistic.symbol.name)[:1], Filled(1, sample.size)
+        weights = _column(sample.weight) if sample.weight else ones
+        if model.arrays[rows.name].kind == Kind.LABEL:
+            rows = Where(compare(Outer(rows, Filled(1, size)), ZERO, Outer(ones, Labels(size))), 1, 0)
+        if statistic.reducer == "count":
+            return MatrixProduct(Transposed(rows), weights)
+        if statistic.reducer == "scatter":
+            centred = Ordered(rows, -Outer(ones, next(each for each in needed if each != rows)))
+            return MatrixProduct(
+                Transposed(centred), centred * Outer(weights, Filled(1, size)) if sample.weight else centred
+            )
+        shares = weights / Where(compare(Total(weights), POSITIVE), Total(weights), 1)
+        self.body.append(Let(rough := sp.Dummy("rough"), MatrixProduct(Transposed(rows), shares)))
+        return Ordered(rough, MatrixProduct(Transposed(Ordered(rows, -Outer(ones, rough))), shares))

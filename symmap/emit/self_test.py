@@ -1,0 +1,104 @@
+"""A routine that compares the estimator with reference values, at points drawn to reach its different cases."""
+
+import random
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symmap.algebra.signs import NONPOSITIVE
+from symmap.emit.arrays import literal
+from symmap.emit.job import Job
+from symmap.emit.solver import is_solvable
+from symmap.errors import InputError
+from symmap.program import evaluator_of
+from symmap.program.drawing import Drawing
+from symmap.program.exact import exact_point, holds
+from symmap.program.inputs import Inputs
+from symmap.program.logic import Finite, Not, Where, compare
+from symmap.program.matrix_nodes import Total
+from symmap.program.names import identifiers
+from symmap.program.printer import verbatim
+from symmap.program.routines import Assign, Let, Routine, Statement, returning
+from symmap.program.stable import Ordered, absolute
+from symmap.solve.outcomes import Implicit
+from symmap.status import Status
+
+_DRAWS = 60
+_PER_STATUS = {Status.INTERIOR: 4}
+"""How many points to keep, where that is more than two."""
+Row = tuple[list[sp.Expr], list[sp.Expr]]
+
+
+def self_test(job: Job) -> Routine:
+    model, target, failures = job.model, job.target, sp.Dummy("failures")
+    rows = [*_references(job)]
+    if not rows:
+        raise InputError("No valid inputs were found for a self-test. Leave that option out.")
+    if job.arguments:
+        first, *others = rows[0][0]
+        invalid = first.replace(lambda node: node.is_Rational, lambda _: sp.nan)
+        rows.append(([invalid, *others], [sp.nan] * len(model.unknowns)))
+    body: list[Statement] = [Let(failures, sp.S.Zero)]
+    fields = identifiers(model.unknowns, target.reserved)
+    for arguments, expected in rows:
+        for index, (unknown, wanted) in enumerate(zip(model.unknowns, expected, strict=True)):
+            call = f"{job.name}({{all}})"
+            item = target.item.format(call=call, index=index, place=index + 1, field=fields[unknown])
+            body.append(Let(got := sp.Dummy(unknown.name), verbatim(item if expected[1:] else call, *arguments)))
+            agrees = _agrees(got, wanted, unknown.name in model.arrays, target.tolerance)
+            body.append(Assign(failures, Ordered(failures, Where(agrees, 0, 1))))
+    summary = f"The number of reference values that {job.name} misses."
+    return Routine(f"{job.name}_self_test", (), (*body, returning(failures)), summary, public=True)
+
+
+def _agrees(got: sp.Expr, wanted: sp.Expr, is_array: bool, tolerance: float) -> sp.Expr:
+    def size(value: sp.Expr) -> sp.Expr:
+        return Total(absolute(value)) if is_array else absolute(value)
+
+    if wanted.has(sp.nan):
+        return Not(Finite(Total(got) if is_array else got))
+    scale = sum(abs(each) for each in wanted.atoms(sp.Rational)) or 1
+    return compare(size(Ordered(got, -wanted)), NONPOSITIVE, sp.Rational(f"{float(scale) * tolerance:.0e}"))
+
+
+def _references(job: Job) -> Iterator[Row]:
+    """In exact arithmetic where there is a closed form, and else from `evaluate`'s own search."""
+    solution, evaluator = job.solution, evaluator_of(job.solution)
+    drawing, pick = Drawing(job.model), random.Random(0).choice
+    kept: dict[Status, set[tuple[sp.Expr, ...]]] = {}
+    for _ in range(_DRAWS):
+        if (drawn := drawing(pick)) is None:
+            continue
+        try:
+            values: dict[str, Any] = drawn | job.values
+            status, inputs = evaluator(values).status, evaluator.reduce(values) | values
+            arguments = [literal(each.name, np.asarray(inputs[each.name], dtype=float)) for each in job.arguments]
+            alike = kept.setdefault(status, set())
+            if len(alike) >= _PER_STATUS.get(status, 2) or tuple(arguments) in alike or _is_unproved(job, values):
+                continue
+            estimate = evaluator.exact(values) if solution.closed_form else evaluator(values)
+        except InputError:
+            continue
+        alike.add(tuple(arguments))
+        yield arguments, [_reference(job, name, value) for name, value in estimate.values.items()]
+
+
+def _reference(job: Job, name: str, value: Any) -> sp.Expr:
+    numbers = np.asarray(value, dtype=float)
+    if np.isnan(numbers).any():
+        return sp.nan
+    return literal(
+        name, numbers.ravel() if name in job.model.arrays and not job.model.arrays[name].shape[1:] else numbers
+    )
+
+
+def _is_unproved(job: Job, values: dict[str, Any]) -> bool:
+    if job.solution.closed_form:
+        return False
+    if job.model.arrays:
+        return True
+    point = exact_point(Inputs(job.model), values)
+    outcome = next(branch.outcome for branch in job.solution.branches if holds(branch.condition, point))
+    return isinstance(outcome, Implicit) and not is_solvable(job.model, outcome)

@@ -1,0 +1,152 @@
+"""The estimator as one cell's formula, for Excel, LibreOffice Calc and Google Sheets.
+
+Older versions have no names within a formula, so every definition, helper and loop is written out in place.
+"""
+
+import re
+import textwrap
+from collections.abc import Mapping
+from functools import cache, reduce
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from symmap.emit.estimator import estimator
+from symmap.emit.header import meaning
+from symmap.emit.job import Job
+from symmap.emit.target import Target
+from symmap.errors import InputError, suggestion
+from symmap.notation.names import plain_name
+from symmap.program.helpers import HELPERS
+from symmap.program.languages import Language
+from symmap.program.logic import All, AnyOf, Finite, Where, all_of, rebuilt
+from symmap.program.printer import Printer, Unprintable
+from symmap.program.routines import Body, If, Loop, Return
+from symmap.program.sharing import is_polynomial
+from symmap.program.writer import Syntax
+from symmap.render.statements import model_text
+
+_LONGEST = 8192
+"""Excel's limit on the characters in a formula."""
+_LONGEST_TEXT = 250
+_CELL = re.compile(r"\$?[A-Z]{1,3}\$?[1-9]\d{0,6}")
+_NAMES = {"log": "LN", "Pow": "POWER", "floor": "INT", "loggamma": "GAMMALN", "All": "AND", "AnyOf": "OR"}
+_NAMES |= {
+    node: node.upper()
+    for node in ["exp", "sqrt", "sin", "cos", "atan", "sign", "erf", "erfc", "Abs", "Max", "Min", "Not"]
+}
+
+SPREADSHEET = Target(
+    Language(
+        functions={
+            **{node: f"{name}({{all}})" for node, name in _NAMES.items()},
+            "atan2": "ATAN2({1}, {0})",
+            "ceiling": "(-INT(-({0})))",
+            "gamma": "EXP(GAMMALN({0}))",
+            "log1p": "IF(ABS({0}) < 0.5, 2 * ATANH(({0}) / (2 + ({0}))), LN(1 + ({0})))",
+            "expm1": "(2 * EXP(({0}) / 2) * SINH(({0}) / 2))",
+            "Finite": "ISNUMBER({0})",
+        },
+        select="IF({0}, {1}, {2})",
+        whole="INT({0}) = {0}",
+        finite="",
+        constants={"nan": "NA()", "oo": "1E+308", "-oo": "-1E+308", "pi": "PI()"},
+        operators={"==": "=", "!=": "<>"},
+        has_integers=False,
+    ),
+    Syntax(),
+    keywords="",
+)
+
+
+def formulas(job: Job, cells: Mapping[str, str]) -> str:
+    """A line for each unknown. The notes are in `N("...")`, which is zero."""
+    places = _places(job, cells)
+    printer = Printer(SPREADSHEET.language, places)
+    (*_, routine) = estimator(job)
+    legend = "; ".join(f"{cell}: {', '.join(meaning(job.model, symbol))}" for symbol, cell in places.items())
+    fixed = "".join(f", {symbol} = {value}" for symbol, value in job.point.items())
+    lines = []
+    for unknown, value in zip(job.model.unknowns, _inlined(routine.body, {}), strict=True):
+        if places:  # An empty cell would count as zero.
+            value = Where(all_of(map(Finite, places)), value, sp.nan)
+        notes = textwrap.wrap(f"MAP of {unknown} in {model_text(job.model)}{fixed}. {legend}", _LONGEST_TEXT)
+        lines.append("=" + printer(_within_limit(value)).replace(" ", "") + "".join(f'+N("{note}")' for note in notes))
+    if max(map(len, lines)) > _LONGEST:
+        raise Unprintable(_TOO_LONG)
+    return "\n".join(lines) + "\n"
+
+
+_TOO_LONG = f"The formula would pass a spreadsheet's limit of {_LONGEST} characters."
+
+
+def _places(job: Job, cells: Mapping[str, str]) -> dict[sp.Symbol, str]:
+    """The arguments are in A2, B2 and so on, as under a row of headings, unless `cells` says otherwise."""
+    places = {each: f"{_letters(position)}2" for position, each in enumerate(job.arguments)}
+    for name, cell in cells.items():
+        if (symbol := sp.Symbol(plain_name(str(name)))) not in places:
+            names = [*map(str, places)]
+            raise InputError(f"The formula has no '{name}'.{suggestion(name, names)} It takes: {', '.join(names)}.")
+        if not _CELL.fullmatch(str(cell).upper()):
+            raise InputError(f"{cell!r:.40} is not a cell. Write one such as C2 or $F$1.")
+        places[symbol] = str(cell).upper()
+    if len({cell.replace("$", "") for cell in places.values()}) < len(places):
+        listed = ", ".join(f"{symbol}={cell}" for symbol, cell in places.items())
+        raise InputError(f"Two inputs share a cell: {listed}. Give each its own.")
+    return places
+
+
+def _letters(position: int) -> str:
+    return (_letters(position // 26 - 1) if position >= 26 else "") + chr(ord("A") + position % 26)
+
+
+def _inlined(body: Body, known: Mapping[sp.Symbol, sp.Expr]) -> list[sp.Expr]:
+    """What `body` returns, as one expression for each value."""
+    known, branches = dict(known), []
+    for statement in body:
+        if isinstance(statement, Return):
+            break
+        if isinstance(statement, If):
+            branches.append((_expanded(statement.value, known), _inlined(statement.body, known)))
+            continue
+        for each in statement.body * int(statement.value) if isinstance(statement, Loop) else [statement]:
+            known[each.symbol] = _within_limit(_expanded(each.value, known))  # type: ignore[union-attr]
+    values = [_expanded(each, known) for each in body[-1].value]
+    for test, chosen in reversed(branches):
+        values = [Where(test, *pair) for pair in zip(chosen, values, strict=True)]
+    return values
+
+
+def _expanded(node: sp.Expr, known: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+    if node.is_Atom:
+        return known.get(node, node)
+    if isinstance(node, AppliedUndef):
+        raise Unprintable("One cell cannot hold the solver that this estimator needs.")
+    arguments, kind = [_expanded(each, known) for each in node.args], type(node).__name__
+    if kind in HELPERS and kind not in SPREADSHEET.language.functions:
+        helper = HELPERS[kind](kind)
+        return _inlined(helper.body, dict(zip(helper.arguments, arguments, strict=True)))[0]
+    if isinstance(node, All):
+        arguments = [each for each in arguments if not isinstance(each, Finite)] or arguments
+    if isinstance(node, All | AnyOf) and not all(map(_is_total, arguments[1:])):
+        # AND and OR compute every argument, and an error in any is their result.
+        return reduce(
+            lambda rest, test: Where(test, rest, 0) if isinstance(node, All) else Where(test, 1, rest), arguments[::-1]
+        )
+    return rebuilt(node, arguments)
+
+
+def _is_total(test: sp.Expr) -> bool:
+    return all(_is_total(each) if isinstance(test, All | AnyOf) else is_polynomial(each) for each in test.args)
+
+
+def _within_limit(expression: sp.Expr) -> sp.Expr:
+    """Each node takes at least a character. Counting them first spares printing what is far too long."""
+
+    @cache
+    def size(node: sp.Expr) -> int:
+        return 1 + sum(map(size, node.args))
+
+    if size(expression) > _LONGEST:
+        raise Unprintable(_TOO_LONG)
+    return expression

@@ -1,0 +1,73 @@
+"""Julia, with its standard library alone."""
+
+from dataclasses import replace
+
+from symmap.emit.tables.c import C
+from symmap.emit.target import Target
+from symmap.program.languages import library
+from symmap.program.writer import Syntax
+
+_FUNCTIONS = {**library("", "sign", atan2="atan"), "Pow": "({0})^({1})"}
+_SIZES = {"Length": "Float64(size({0}, 1))", "Width": "Float64(size({0}, 2))"}
+
+_JULIA = Target(
+    replace(
+        C.language,
+        functions=_FUNCTIONS | _SIZES,
+        whole="isinteger({0})",
+        constants={"nan": "NaN", "oo": "Inf", "-oo": "-Inf", "pi": "Float64(pi)"},
+    ),
+    Syntax(
+        function="function {name}({parameters})\n    ...\nend",
+        convert="Float64({0})",
+        branch="if {0}\n    ...\nend",
+        repeat="for _ in 1:{count}\n    ...\nend",
+        each="for i in eachindex({0})\n    ...\nend",
+        results="return ({named})",
+        continued="{0}",
+        docstrings=False,
+    ),
+    """abstract baremodule begin break catch ccall const continue do else elseif export false finally global import isa
+    let local macro module mutable outer primitive public quote struct true try using where while""",
+    catching="try\n    ...\ncatch error\n    error isa DomainError || rethrow()\n    return {nans}\nend",
+    item="{call}[{place}]",
+    self_test="@assert {0}() == 0",
+    note="To apply it to arrays, call it with a dot.",
+)
+
+_OF_ARRAYS = {
+    **{node: template.replace("({all})", ".({all})") for node, template in _FUNCTIONS.items()},
+    **_SIZES,
+    "Pow": "({0}) .^ ({1})",
+    "MatrixProduct": "({0} * {1})",
+    "Transposed": "transpose({0})",
+    "Solve": "\\({0}, {1})",
+    "Outer": "*({0}, transpose({1}))",
+    "Eye": "LinearAlgebra.diagm(ones(Int({0})))",
+    "Filled": "fill({0}, Int({1}))",
+    "Literal": "[{all}]",
+    "Rows": "permutedims(hcat({all}))",
+    "Labels": "(0.0:({0} - 1.0))",
+    "Total": "sum({0})",
+    "Smallest": "minimum({0})",
+    "Greatest": "maximum({0}, init={1})",
+    "LogDet": "LinearAlgebra.logabsdet({0})[1]",
+    "Diagonal": "LinearAlgebra.diag({0})",
+    "Eigenvalues": "LinearAlgebra.eigvals(LinearAlgebra.Symmetric({0}))",
+}
+JULIA = replace(
+    _JULIA,
+    for_arrays=replace(
+        _JULIA,
+        language=replace(
+            _JULIA.language,
+            functions=_OF_ARRAYS,
+            select="ifelse.({0}, {1}, {2})",
+            bracket_selects=False,
+            operators={sign: f".{sign}" for sign in ("+", "-", "*", "/", "==", ">")},
+        ),
+        syntax=replace(_JULIA.syntax, convert="Float64.({0})", entry="{0}"),
+        support={"LinearAlgebra.": "import LinearAlgebra"},
+        note="",
+    ),
+)

@@ -1,0 +1,76 @@
+"""R, vectorised. `base::` keeps the customary names `c` and `t` free for the model."""
+
+from dataclasses import replace
+
+from symmap.emit.target import Target
+from symmap.program.languages import Language, library
+from symmap.program.writer import Syntax
+
+_WHERE = """# ifelse, with its test recycled too, and a comparison with NaN taken as false.
+.where <- function(test, yes, no) {
+  ifelse(rep_len(test %in% TRUE, length(test + yes + no)), yes, no)
+}"""
+_RENAMED = {"ceiling": "ceiling", "Max": "pmax", "Min": "pmin", "loggamma": "lgamma", "Digamma": "digamma"}
+_OF_ARRAYS = {"Length": "NROW", "Width": "ncol", "Total": "sum", "Smallest": "min", "Greatest": "max"}
+_OF_MATRICES = {"Transposed": "base::t", "Outer": "outer", "Eye": "diag", "Diagonal": "diag", "Filled": "rep"}
+
+_R = Target(
+    Language(
+        functions={
+            **library("", "sign", **_RENAMED, **_OF_ARRAYS, **_OF_MATRICES, gamma="base::gamma", Literal="base::c"),
+            "Pow": "({0})^({1})",
+            "erfc": "(2 * pnorm(-sqrt(2) * ({0})))",
+            "MatrixProduct": "drop({0} %*% {1})",
+            "Solve": "solve({0}, {1}, tol = 0)",
+            "Rows": "rbind({all})",
+            "Labels": "(seq_len({0}) - 1)",
+            "LogDet": "determinant(as.matrix({0}))$modulus[[1]]",
+            "Eigenvalues": "eigen({0}, symmetric = TRUE)$values",
+        },
+        select=".where({0}, {1}, {2})",
+        whole="floor({0}) == {0}",
+        finite="is.finite({0})",
+        constants={"nan": "NaN", "oo": "Inf", "-oo": "-Inf", "pi": "base::pi"},
+        both=" & ",
+        either=" | ",
+        negation="!",
+        has_integers=False,
+    ),
+    Syntax(
+        function="{name} <- function({parameters}) {{\n  ...\n}}",
+        entry="{0}",
+        convert="as.double({0})",
+        parallel=False,
+        constant="{0} <- {1}",
+        variable="{0} <- {1}",
+        assign="{0} <- {1}",
+        branch="if ({0}) {{\n  ...\n}}",
+        repeat="for (step in seq_len({count})) {{\n  ...\n}}",
+        result="return({0})",
+        results="return(list({named}))",
+        last_result="{0}",
+        last_results="list({named})",
+        continued="{0}",
+        docstrings=False,
+        indent="  ",
+    ),
+    "else repeat while next break TRUE FALSE NULL NA NA_integer_ NA_real_ NA_character_ NA_complex_ stopifnot",
+    support={".where(": _WHERE},
+    elementwise=True,
+    recycles=True,
+    frame="# Formulas are also computed where they do not apply, which R warns of.\nsuppressWarnings({\n  ...\n})",
+    item="{call}[[{place}]]",
+    self_test="stopifnot({0}() == 0)",
+    note="The arguments may be vectors, which are recycled.",
+)
+R = replace(
+    _R,
+    for_arrays=replace(
+        _R,
+        language=replace(_R.language, both=" && ", either=" || "),
+        syntax=replace(_R.syntax, convert="1 * {0}"),
+        elementwise=False,
+        frame="...",
+        note="",
+    ),
+)

@@ -1,0 +1,121 @@
+"""Put numbers in place of some of a solution's scalar constants, and drop the cases that can no longer occur."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+import sympy as sp
+
+from symmap.algebra.facts import Contradiction, Facts
+from symmap.algebra.nodes import substituted
+from symmap.algebra.polynomial import Polynomial, polynomial
+from symmap.algebra.signs import ANY, ZERO, Comparison, Signs, times
+from symmap.errors import InputError
+from symmap.model.constraints import Rule
+from symmap.model.kernel import Kernel, Term
+from symmap.model.record import Model
+from symmap.program.exact import holds
+from symmap.program.inputs import Inputs
+from symmap.solve.outcomes import Answer, Contest, Outcome
+from symmap.solve.regions import Region, Split
+from symmap.solve.solution import Solution
+
+Point = Mapping[sp.Symbol, sp.Expr]
+
+
+def fixed(solution: Solution, point: Point) -> Solution:
+    """Raises `InputError` where the numbers break a rule."""
+    if not point:
+        return solution
+    fixing = _Fixing(point)
+    try:
+        model = fixing.model(solution.model)
+        split = fixing.split(solution.split, model.facts)
+    except Contradiction:
+        raise InputError("No inputs are valid with these values. Check them against the model.") from None
+    return Solution.of(model, split)
+
+
+class _Fixing:
+    def __init__(self, point: Point) -> None:
+        self.point = point
+
+    def __call__(self, expression: sp.Expr) -> sp.Expr:
+        return substituted(expression, self.point)
+
+    def all(self, expressions: tuple[sp.Expr, ...]) -> tuple[sp.Expr, ...]:
+        return tuple(map(self, expressions))
+
+    def model(self, model: Model) -> Model:
+        rules, facts = list(self._rules(model)), model.facts
+        for symbol, value in self.point.items():
+            facts = facts.given(symbol - value, ZERO)
+        for rule in rules:
+            if len(rule.condition) == 1 and rule.symbols <= {*model.inputs}:
+                for each in (each for each in rule.condition[0] if not each.tests_wholeness):
+                    facts = facts.given(each.difference, each.signs)
+        kernels = (
+            Kernel.of(Term(polynomial(self(t.coefficient.expression())), self(t.function), t.sample) for t in kernel)
+            for kernel in model.contributions
+        )
+        return replace(
+            model,
+            rules=tuple(rules),
+            facts=facts,
+            contributions=tuple(kernels),
+            ranges={
+                u: replace(r, lowers=self.all(r.lowers), uppers=self.all(r.uppers)) for u, r in model.ranges.items()
+            },
+            statistics=tuple(replace(s, term=self(s.term), weight=self(s.weight)) for s in model.statistics),
+        )
+
+    def _rules(self, model: Model) -> Iterator[Rule]:
+        """Those that the numbers do not settle."""
+        known = dict(self.point)
+        for rule in model.rules:
+            possible = [
+                [each for each in clause if not each.symbols <= known.keys()]
+                for clause in rule.condition
+                if all(holds(((each,),), known) for each in clause if each.symbols <= known.keys())
+            ]
+            if not possible:
+                raise Inputs(model).broken(rule, {symbol.name: value for symbol, value in known.items()})
+            if all(possible):
+                yield replace(rule, condition=tuple(tuple(map(self._comparison, clause)) for clause in possible))
+
+    def _comparison(self, comparison: Comparison) -> Comparison:
+        left = self(comparison.left)
+        right = sp.floor(left, evaluate=False) if comparison.tests_wholeness else self(comparison.right)
+        return Comparison(left, right, comparison.signs)
+
+    def split(self, split: Split, facts: Facts) -> Split:
+        regions, sides = list[Region](), dict[Polynomial, tuple[sp.Expr, sp.Expr]]()
+        for region in split.regions:
+            signs, known = dict[Polynomial, Signs](), facts
+            with suppress(Contradiction):
+                for original, wanted in region.signs.items():
+                    if (number := self(original.expression())).has(sp.zoo, sp.nan, sp.I):
+                        raise Contradiction
+                    if number.is_number:
+                        if not holds(((Comparison(number, sp.S.Zero, wanted),),), {}):
+                            raise Contradiction
+                    elif not known.proves(number, wanted):
+                        sign, value = (
+                            (1, polynomial(number)) if original in split.sides else facts.reduced(polynomial(number))
+                        )
+                        signs[value] = times({sign}, wanted) & signs.get(value, ANY)
+                        known = known.given(value, signs[value])
+                        if original in split.sides:
+                            sides[value] = self(split.sides[original][0]), self(split.sides[original][1])
+                regions.append(Region(signs, known, self._outcome(region.outcome), None, ()))
+        if not regions:
+            raise Contradiction
+        return Split(facts, tuple(regions), sides)
+
+    def _outcome(self, outcome: Outcome) -> Outcome:
+        def answer(each: Answer) -> Answer:
+            return Answer(each.status, self.all(each.values), self.all(each.ties))
+
+        if isinstance(outcome, Contest):
+            return Contest(tuple(map(answer, outcome.answers)), self.all(outcome.heights))
+        return answer(outcome) if isinstance(outcome, Answer) else outcome

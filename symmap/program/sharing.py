@@ -1,0 +1,95 @@
+"""Name the subexpressions that a routine uses more than once."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
+
+import sympy as sp
+
+from symmap.algebra.polynomial import symbols_of
+from symmap.program.logic import All, AnyOf, Truth, Where, rebuilt
+from symmap.program.routines import Body, If, Let, Loop, Return, Statement, assigned, returning, walk
+from symmap.program.stable import LambertOfNegative, Ordered, WrightOmega
+
+
+def shared(body: Body, *, eager: bool) -> Body:
+    """An `eager` language evaluates both arms of a choice. In any other, nothing is moved out of its guard."""
+    return tuple(_Scope(body, {}, frozenset(assigned(body)), eager).statements())
+
+
+def always_evaluated(node: sp.Expr) -> set[sp.Expr]:
+    """The subexpressions that are needed whichever way the tests inside `node` go."""
+    if isinstance(node, Where):
+        test, chosen, other = map(always_evaluated, node.args)
+        return {node} | test | (chosen & other)
+    arguments = node.args[:1] if isinstance(node, All | AnyOf) else node.args
+    return reduce(set.union, map(always_evaluated, arguments), {node})
+
+
+def is_polynomial(node: sp.Expr) -> bool:
+    if node.is_Pow:
+        return node.exp == 2 and is_polynomial(node.base)
+    return node.is_Atom or (isinstance(node, sp.Add | sp.Mul | Ordered) and all(map(is_polynomial, node.args)))
+
+
+class _Scope:
+    def __init__(self, body: Body, known: dict[sp.Expr, sp.Symbol], changing: frozenset[sp.Symbol], eager: bool):
+        self.body, self.known, self.changing, self.eager = body, dict(known), changing, eager
+        self.uses = Counter[sp.Expr]()
+        for statement in walk(body):
+            self._count(statement.value)
+
+    def _count(self, node: sp.Expr) -> None:
+        self.uses[node] += 1
+        if self.uses[node] == 1 and node not in self.known:
+            # A square is written as a product.
+            for argument in node.args * (2 if node.is_Pow and abs(node.exp) == 2 else 1):
+                self._count(argument)
+
+    def statements(self) -> Iterator[Statement]:
+        for statement in self.body:
+            lets: list[Let] = []
+            needed = None if self.eager else always_evaluated(statement.value)
+            if isinstance(statement, Return):
+                statement = returning(*(self._named(each, needed, lets) for each in statement.value))
+            elif isinstance(statement, Let) and statement.value not in self.known:
+                original = statement.value
+                inner = [self._named(each, needed, lets) for each in original.args]
+                statement = Let(statement.symbol, rebuilt(original, inner))
+                if statement.symbol not in self.changing and self._deserves_name(original):
+                    self.known[original] = statement.symbol
+            else:
+                statement = replace(statement, value=self._named(statement.value, needed, lets))
+            if isinstance(statement, If | Loop):
+                scope = _Scope(statement.body, self.known, self.changing, self.eager)
+                statement = replace(statement, body=tuple(scope.statements()))
+            yield from (*lets, statement)
+
+    def _named(self, node: sp.Expr, needed: set[sp.Expr] | None, lets: list[Let]) -> sp.Expr:
+        if node in self.known:
+            return self.known[node]
+        value = rebuilt(node, [self._named(each, needed, lets) for each in node.args])
+        if not (self._deserves_name(node) and (needed is None or node in needed or is_polynomial(node))):
+            return value
+        self.known[node] = symbol = sp.Dummy(_label(node))
+        lets.append(Let(symbol, value))
+        return symbol
+
+    def _deserves_name(self, node: sp.Expr) -> bool:
+        if self.uses[node] < 2 or not symbols_of(node) or not self.changing.isdisjoint(symbols_of(node)):
+            return False
+        if isinstance(node, Truth):
+            return self.eager and (isinstance(node, All | AnyOf) or self.uses[node] > 2)
+        if node.is_Pow and node.exp.is_Rational:
+            # Dividing is more exact than multiplying by a reciprocal.
+            return node.exp > 0 and node.exp != 2
+        return not node.is_Atom and not (node.is_Mul and len(node.args) == 2 and node.args[0].is_Number)
+
+
+def _label(node: sp.Expr) -> str:
+    if isinstance(node, Truth):
+        return "test"
+    if isinstance(node, WrightOmega | LambertOfNegative):
+        return "lambert"
+    return "root" if node.is_Pow and node.exp is sp.S.Half else "term"
