@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 @click.option("--reducer", is_flag=True, help="Add a function from raw data to the arguments.")
 @click.option("--self-test", is_flag=True, help="Add a test against reference values.")
 @click.option("--table", metavar="NAME", help="SQL: the table to read.")
+@click.option("--schema", metavar="NAME", help="SQL: the schema that holds the table.")
 @click.option("--by", multiple=True, metavar="COLUMN", help="SQL: a column to group by.")
 @click.option("--column", multiple=True, metavar="NAME=COLUMN", help="The SQL column or spreadsheet cell of a name.")
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="Write to this file.")
@@ -37,6 +38,7 @@ def emit(
     reducer: bool,
     self_test: bool,
     table: str | None,
+    schema: str | None,
     by: Sequence[str],
     column: Sequence[str],
     output: Path | None,
@@ -45,13 +47,15 @@ def emit(
     """Print the estimator of MODEL as code. VALUES such as a=2 b=2 fix constants."""
     from symmap.files import write_text
 
+    if schema and not table:
+        raise click.UsageError("--schema needs --table.")
     code = derivation.emit(
         target,
         name,
         values=read_values(values, exact=True),
         reducer=reducer,
         self_test=self_test,
-        table=table,
+        table=(schema, table) if schema and table else table,
         by=by,
         columns=assignments(column),
     )

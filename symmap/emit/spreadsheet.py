@@ -21,7 +21,7 @@ from symmap.program.helpers import HELPERS
 from symmap.program.languages import Language
 from symmap.program.logic import All, AnyOf, Finite, Where, all_of, rebuilt
 from symmap.program.printer import Printer, Unprintable
-from symmap.program.routines import Body, If, Loop, Return
+from symmap.program.routines import Body, If, Let, unrolled
 from symmap.program.sharing import is_polynomial
 from symmap.program.writer import Syntax
 from symmap.render.statements import model_text
@@ -31,14 +31,12 @@ _LONGEST = 8192
 _LONGEST_TEXT = 250
 _CELL = re.compile(r"\$?[A-Z]{1,3}\$?[1-9]\d{0,6}")
 _NAMES = {"log": "LN", "Pow": "POWER", "floor": "INT", "loggamma": "GAMMALN", "All": "AND", "AnyOf": "OR"}
-_NAMES |= {
-    node: node.upper()
-    for node in ["exp", "sqrt", "sin", "cos", "atan", "sign", "erf", "erfc", "Abs", "Max", "Min", "Not"]
-}
+_SAME = ("exp", "sqrt", "sin", "cos", "atan", "sign", "erf", "erfc", "Abs", "Max", "Min", "Not")
 
 SPREADSHEET = Target(
     Language(
         functions={
+            **{node: f"{node.upper()}({{all}})" for node in _SAME},
             **{node: f"{name}({{all}})" for node, name in _NAMES.items()},
             "atan2": "ATAN2({1}, {0})",
             "ceiling": "(-INT(-({0})))",
@@ -104,13 +102,10 @@ def _inlined(body: Body, known: Mapping[sp.Symbol, sp.Expr]) -> list[sp.Expr]:
     """What `body` returns, as one expression for each value."""
     known, branches = dict(known), []
     for statement in body:
-        if isinstance(statement, Return):
-            break
         if isinstance(statement, If):
             branches.append((_expanded(statement.value, known), _inlined(statement.body, known)))
-            continue
-        for each in statement.body * int(statement.value) if isinstance(statement, Loop) else [statement]:
-            known[each.symbol] = _within_limit(_expanded(each.value, known))  # type: ignore[union-attr]
+        elif isinstance(statement, Let):
+            known[statement.symbol] = _within_limit(_expanded(statement.value, known))
     values = [_expanded(each, known) for each in body[-1].value]
     for test, chosen in reversed(branches):
         values = [Where(test, *pair) for pair in zip(chosen, values, strict=True)]
@@ -124,8 +119,7 @@ def _expanded(node: sp.Expr, known: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
         raise Unprintable("One cell cannot hold the solver that this estimator needs.")
     arguments, kind = [_expanded(each, known) for each in node.args], type(node).__name__
     if kind in HELPERS and kind not in SPREADSHEET.language.functions:
-        helper = HELPERS[kind](kind)
-        return _inlined(helper.body, dict(zip(helper.arguments, arguments, strict=True)))[0]
+        return unrolled(HELPERS[kind](kind), arguments, lambda _, value: _within_limit(value))
     if isinstance(node, All):
         arguments = [each for each in arguments if not isinstance(each, Finite)] or arguments
     if isinstance(node, All | AnyOf) and not all(map(_is_total, arguments[1:])):

@@ -1,6 +1,6 @@
 """Tests as nodes of an expression, so that one walk over a tree sees the guards as well as the formulas."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import sympy as sp
 
@@ -92,3 +92,7 @@ def rebuilt(node: sp.Expr, arguments: Iterable[sp.Expr]) -> sp.Expr:
     """`node` with other arguments. SymPy is kept from reordering it, as that would change how it rounds."""
     listed = tuple(arguments)
     return node if listed == node.args else node.func(*listed, evaluate=False)
+
+
+def with_values(node: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+    return values.get(node, node) if node.is_Atom else rebuilt(node, (with_values(each, values) for each in node.args))

@@ -7,12 +7,12 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symmap.algebra.nodes import MatrixProduct
-from symmap.algebra.signs import ALWAYS, OPERATORS, ZERO, Comparison, Condition, Signs
+from symmap.algebra.signs import ALWAYS, OPERATORS, ZERO, Comparison, Condition
 from symmap.errors import SymmapError
 from symmap.notation.style import is_negated
 from symmap.program.languages import Language
 from symmap.program.logic import All, AnyOf, Compare, Finite, Not, Truth, Where, Whole, as_where
-from symmap.program.stable import Ordered
+from symmap.program.stable import Ordered, log1p
 
 _LONGEST_CHAIN = 32
 """Compilers recurse once for each operator of a chain, so a longer one is bracketed in parts."""
@@ -25,6 +25,13 @@ class Unprintable(SymmapError):
 def verbatim(template: str, *arguments: sp.Expr) -> sp.Expr:
     """A call that no table lists, such as that of another routine. `template` must not hold a user's text."""
     return sp.Function(template)(*arguments)
+
+
+def _is_plain(expression: sp.Expr) -> bool:
+    """Whether it is arithmetic on numbers alone."""
+    if expression.is_Atom:
+        return expression.is_number
+    return isinstance(expression, sp.Add | sp.Mul | Ordered) and all(map(_is_plain, expression.args))
 
 
 class Printer:
@@ -82,10 +89,8 @@ class Printer:
             side = bottom if exponent < 0 else top
             if abs(exponent) == 1 or (abs(exponent) == 2 and base.is_Symbol):
                 side += [self._factor(base)] * int(abs(exponent))
-            elif abs(exponent) is sp.S.Half:
-                side.append(self._call("sqrt", [base]))
             else:
-                side.append(self._call("Pow", [base, abs(exponent)]))
+                side.append(self._power(base, abs(exponent)))
         # A small denominator stays one, as dividing by 3 is more exact than multiplying by 0.333...
         if 1 < multiple.q < 1000 and (top or bottom):
             bottom.insert(0, self._number(sp.Integer(multiple.q)))
@@ -100,27 +105,25 @@ class Printer:
             return self.language.constants["oo"]
         return repr(value) if self.language.has_integers else repr(value).removesuffix(".0")
 
-    def _call(self, name: str, arguments: Sequence[sp.Expr]) -> str:
+    def _power(self, base: sp.Expr, exponent: sp.Expr) -> str:
+        if exponent is sp.S.Half:
+            return self._call("sqrt", self._lifted([base]))
+        return self._call("Pow", [*self._lifted([base]), self(exponent)])
+
+    def _call(self, name: str, arguments: Sequence[str]) -> str:
         if name not in self.language.functions:
-            raise Unprintable(f"The estimator needs the function {name}, which this language lacks.")
-        return self._filled(self.language.functions[name], arguments, lifting=name != "Pow")
+            raise Unprintable(f"It needs the function {name}, which this language lacks.")
+        return self.language.functions[name].format(*arguments, all=", ".join(arguments))
 
-    def _filled(self, template: str, arguments: Sequence[sp.Expr], *, lifting: bool = True) -> str:
-        """A plain number is lifted to an array where the language needs that, and always if nothing else is one."""
-        lifting = self.language.lift != "{0}" and (lifting or all(map(self._is_plain, arguments)))
-        written = [self.language.lift.format(self(a)) if lifting and self._is_plain(a) else self(a) for a in arguments]
-        return template.format(*written, all=", ".join(written))
-
-    def _is_plain(self, expression: sp.Expr) -> bool:
-        is_arithmetic = expression.is_Add or expression.is_Mul or isinstance(expression, Ordered)
-        return (
-            all(map(self._is_plain, expression.args)) if is_arithmetic else expression.is_Atom and expression.is_number
-        )
+    def _lifted(self, arguments: Sequence[sp.Expr]) -> list[str]:
+        return [self.language.lift.format(self(each)) if _is_plain(each) else self(each) for each in arguments]
 
     def _function(self, expression: sp.Expr) -> str:
         kind, arguments = type(expression), expression.args
         if isinstance(expression, AppliedUndef):
-            return self._filled(expression.name, arguments)
+            return expression.name.format(all=", ".join(self._lifted(arguments)))
+        if expression.is_Pow:
+            return self._power(*arguments)
         if kind is Where:
             return self._choice(*arguments)
         if kind in (sp.Max, sp.Min) and len(arguments) > 2:
@@ -130,25 +133,25 @@ class Printer:
         if kind is sp.log and isinstance(arguments[0], sp.Add | Ordered) and sp.S.One in arguments[0].args:
             rest = list(arguments[0].args)
             rest.remove(sp.S.One)
-            return self._call("log1p", [Ordered(*rest) if rest[1:] else rest[0]])
+            return self(log1p(Ordered(*rest) if rest[1:] else rest[0]))
         if kind is sp.factorial:
-            return self._call("gamma", [Ordered(arguments[0], 1)])
-        if kind is MatrixProduct and kind.__name__ in self.language.functions:
-            return self.language.functions[kind.__name__].format(*map(self._factor, arguments))
-        return self._call(kind.__name__, arguments)
+            return self(sp.gamma(Ordered(arguments[0], 1), evaluate=False))
+        written = [*map(self._factor, arguments)] if kind is MatrixProduct else self._lifted(arguments)
+        return self._call(kind.__name__, written)
 
     def _choice(self, test: sp.Expr, chosen: sp.Expr, other: sp.Expr) -> str:
         template = self.language.select
         if template.startswith("{1}"):
             return template.format(self(test), self._beside_operator(chosen), self(other))
-        return self._filled(template, [test, chosen, other], lifting=self._is_plain(chosen) and self._is_plain(other))
+        arms = self._lifted([chosen, other]) if _is_plain(chosen) and _is_plain(other) else (self(chosen), self(other))
+        return template.format(self(test), *arms)
 
     def _test(self, test: sp.Expr) -> str:
         language, kind, arguments = self.language, type(test), test.args
         if kind.__name__ in language.functions:
-            return self._call(kind.__name__, arguments)
+            return self._call(kind.__name__, [*map(self, arguments)])
         if kind is Compare:
-            return self._relation(arguments[0], test.signs, arguments[1])
+            return self.comparison(Comparison(arguments[0], arguments[1], test.signs))
         if kind is Whole:
             return language.whole.format(self._operand(arguments[0]))
         if kind is Finite:
@@ -160,13 +163,11 @@ class Printer:
         written = (f"({self(each)})" if isinstance(each, bracketed) else self(each) for each in arguments)
         return (language.both if kind is All else language.either).join(written)
 
-    def _relation(self, left: sp.Expr, signs: Signs, right: sp.Expr) -> str:
-        return self._beside_operator(left) + self._operator(OPERATORS[signs]) + self._beside_operator(right)
-
     def comparison(self, comparison: Comparison) -> str:
         if comparison.tests_wholeness and comparison.signs == ZERO:
             return self(Whole(comparison.left))
-        return self._relation(comparison.left, comparison.signs, comparison.right)
+        sides = map(self._beside_operator, (comparison.left, comparison.right))
+        return self._operator(OPERATORS[comparison.signs]).join(sides)
 
     def condition(self, condition: Condition) -> str:
         if condition == ALWAYS:

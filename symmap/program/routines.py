@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
+
+from symmap.program.logic import with_values
 
 
 @dataclass(frozen=True)
@@ -100,3 +102,13 @@ def nodes_of(body: Body) -> set[sp.Basic]:
             found.add(node)
             waiting += node.args
     return found
+
+
+def unrolled(routine: Routine, arguments: Sequence[sp.Expr], store: Callable[[str, sp.Expr], sp.Expr]) -> sp.Expr:
+    """The value of a routine without branches. `store` takes each name and value, and returns what stands for it."""
+    known = dict(zip(routine.arguments, arguments, strict=True))
+    for statement in routine.body[:-1]:
+        for each in statement.body * int(statement.value) if isinstance(statement, Loop) else [statement]:
+            if isinstance(each, Let | Assign):
+                known[each.symbol] = store(each.symbol.name, with_values(each.value, known))
+    return with_values(routine.body[-1].value[0], known)
