@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from symmap.errors import InputError, LimitError, ModelError, SymmapError
+from symmap.errors import FormulaError, InputError, LimitError, ModelError, SymmapError
 from symmap.status import Status
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ _HOMES = {
 __all__ = [
     "Derivation",
     "Estimate",
+    "FormulaError",
     "InputError",
     "LimitError",
     "ModelError",

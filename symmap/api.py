@@ -243,7 +243,7 @@ class Derivation:
         values: Values | None = None,
         reducer: bool = False,
         self_test: bool = False,
-        table: str | None = None,
+        table: str | Sequence[str] | None = None,
         by: str | Sequence[str] = (),
         columns: Mapping[str, str] | None = None,
     ) -> str:

@@ -15,6 +15,10 @@ class InputError(SymmapError):
     """A value is missing, misspelt or outside the model."""
 
 
+class FormulaError(SymmapError):
+    """A claim or a line of a derivation cannot be read, or can be read in two ways."""
+
+
 class LimitError(SymmapError):
     """The input is past one of the limits in `symmap.limits`."""
 

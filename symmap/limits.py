@@ -21,3 +21,11 @@ CHOICE_REGIONS = 400
 """The same for a `Choice` prior, where a region is a set of values that the data leave possible."""
 DIMENSION = 100_000_000
 """Entries along one axis of a vector or a matrix."""
+TOKENS = 3000
+"""Symbols and signs in a formula to check, with its helpers written out."""
+READINGS = 16
+"""Ways to read one formula."""
+LINES = 200
+"""Lines in a derivation to check."""
+PROOF_TERMS = 100_000
+"""Terms that one proof may multiply out. Past it, the verdict is undecided."""

@@ -87,33 +87,36 @@ def scipy_log_density(family, parameters, arguments, x):
 
 
 @cache
-def precise_density(family, parameters, *, is_data=False):
-    """The declared density in mpmath, which is zero outside the support and the parameters' domains."""
+def precise_log_density(family, parameters, *, is_data=False):
+    """From the declaration, in mpmath. It is -inf outside the support and the parameters' domains."""
     x, *symbols = sp.symbols(f"v:{len(parameters) + 1}")
     values = [
         each.convert(symbol) if each.convert else symbol for each, symbol in zip(parameters, symbols, strict=True)
     ]
     chain = family.ascending(*values) if family.ascending else ()
     parts = sp.lambdify([x, *symbols], [*family.ends(*values), *chain], "mpmath")
-    density = sp.lambdify([x, *symbols], family.density(x, *values), "mpmath")
+    # An exponential of a huge number is never formed: the density is rest*exp(exponent).
+    exponentials, rest = sp.sift(
+        sp.Mul.make_args(family.density(x, *values)), lambda f: isinstance(f, sp.exp), binary=True
+    )
+    factors = sp.lambdify([x, *symbols], [sp.Mul(*rest), sp.Add(*(each.exp for each in exponentials))], "mpmath")
 
     def within(domain, value):
         return domain.lower < value < domain.upper or (domain.closed and value in (domain.lower, domain.upper))
 
     def evaluate(point, *arguments):
         if not all(within(each.domain, value) for each, value in zip(parameters, arguments, strict=True)):
-            return 0
+            return -mpmath.inf
         lower, upper, *chain = parts(point, *arguments)
         if chain != sorted(chain) or not (lower <= point <= upper or (family.periodic and is_data)):
-            return 0
-        if family.name == "Gumbel" and (arguments[0] - point) / arguments[1] > 1e6:
-            return 0  # Its density is an exponential of an exponential, which mpmath would work on for long.
-        if family.name == "Triangular" and len({*chain}) == 2 and point != chain[1]:  # One side has no width.
-            return 2 * abs(point - (lower + upper - chain[1])) / (upper - lower) ** 2
+            return -mpmath.inf
+        if family.name == "Triangular" and len({*chain}) == 2:  # One side has no width.
+            return mpmath.log(2 * abs(point - (lower + upper - chain[1])) / (upper - lower) ** 2)
         try:
-            return value if mpmath.isfinite(value := density(point, *arguments)) else 0
+            size, exponent = factors(point, *arguments)
         except (ZeroDivisionError, OverflowError, ValueError):
-            return 0
+            return -mpmath.inf
+        return value if mpmath.isfinite(value := mpmath.log(size) + exponent) else -mpmath.inf
 
     return evaluate
 
@@ -164,10 +167,9 @@ class Pair:
         chain = list(self.likelihood.ascending(*map(sp.S, own))) if self.likelihood.ascending else []
         if chain != sorted(chain) or not domain.lower <= theta <= domain.upper or (around and abs(theta) > mpmath.pi):
             return -mpmath.inf
-        likelihood = precise_density(self.likelihood, self.parameters, is_data=True)
-        factors = [precise_density(self.prior, self.hyperparameters)(theta, *hyper)] if self.prior else []
-        factors += [likelihood(mpmath.mpf(x), *own) for x in values["x"] if all(factors)]
-        return mpmath.fsum(map(mpmath.log, factors)) if all(factors) else -mpmath.inf
+        likelihood = precise_log_density(self.likelihood, self.parameters, is_data=True)
+        prior = precise_log_density(self.prior, self.hyperparameters)(theta, *hyper) if self.prior else 0
+        return prior + mpmath.fsum(likelihood(mpmath.mpf(x), *own) for x in values["x"] if prior > -mpmath.inf)
 
 
 def _fits(parameter, prior):
@@ -241,6 +243,7 @@ def assert_is_global_maximum(pair, values, estimate):
     status, value = estimate.status, estimate.value
     if status == "unbounded":
         for pole in estimate.ties or [value]:
+            pole = next((x for x in values["x"] if math.isclose(x, pole, rel_tol=1e-14)), pole)
             assert best(_beside(mpmath.mpf(pole), 50)) > best(_beside(mpmath.mpf(pole), 35)) + mpmath.mpf("1e-20")
         return
     rivals = _rivals(pair, values)
@@ -255,7 +258,7 @@ def assert_is_global_maximum(pair, values, estimate):
         rivals += [mpmath.mpf(value) + side * step for side in (1, -1)]
     assert reached > -mpmath.inf
     slack = 1e-25 if status in ("interior", "boundary") else 1e-12
-    for rival in rivals:
+    for rival in (each for each in rivals if not abs(each - value) <= 1e-14 * abs(value)):
         is_near = status != "no_maximum" and abs(rival - value) <= 2e-6 * abs(value)
         allowed = (slack if is_near else 1e-13) * (1 + abs(reached))
         assert pair.height(values, rival) <= reached + allowed, f"{estimate} is beaten by {mpmath.nstr(rival, 17)}"

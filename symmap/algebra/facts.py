@@ -48,6 +48,8 @@ class Facts:
 
     integers: frozenset[sp.Expr] = frozenset()
     sums: tuple[SampleSum, ...] = ()
+    infinite: frozenset[sp.Symbol] = frozenset()
+    """Symbols that may be infinite, so that multiplying them out could give inf - inf."""
     _rows: tuple[Row, ...] = ()
     _inherited: dict[Polynomial, Signs] = field(default_factory=dict)
     _found: dict[Polynomial, Signs] = field(default_factory=dict, init=False)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from symmap.cli.derive import derive
+from symmap.cli.emit import emit
 from symmap.cli.evaluate import evaluate
 from symmap.cli.families import families
 from symmap.errors import SymmapError
@@ -26,7 +27,7 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[derive, evaluate, families], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands, commands=[derive, evaluate, families, emit], context_settings={"help_option_names": ["-h", "--help"]}
 )
 @click.version_option(package_name="symmap", prog_name="symmap")
 def main() -> None:

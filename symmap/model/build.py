@@ -276,9 +276,14 @@ class ModelBuilder:
                 constraints.add_rule(Comparison(symbol, sp.S.Zero, NONNEGATIVE), "The sample", implied=True)
             elif statistic.reducer == "sum":
                 signs = constraints.facts.signs(statistic.term / sample.weighted(sp.S.One))
-                self._describe_sum(Comparison(symbol, sp.S.Zero, signs), sample)
+                may_underflow = statistic.term.has(sp.log) and not all(
+                    p.exp.is_number for p in statistic.term.atoms(sp.Pow)
+                )
+                self._describe_sum(Comparison(symbol, sp.S.Zero, signs | ZERO if may_underflow else signs), sample)
                 self._link_to_squares(statistic)
-            elif statistic.empty.is_finite:
+            elif statistic.empty.is_infinite:
+                constraints.facts = replace(constraints.facts, infinite=constraints.facts.infinite | {symbol})
+            else:
                 own = NONNEGATIVE if statistic.reducer == "max" else NONPOSITIVE
                 constraints.add_rule(Comparison(symbol, statistic.empty, own), "The sample", implied=True)
         for each in elementwise:

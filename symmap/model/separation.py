@@ -106,7 +106,8 @@ class Separator:
                 base = -base if self.facts.proves(base, NONPOSITIVE) else sp.Abs(base, evaluate=False)
             logarithm = self._log(base, keep_constant=keep_constant or self.varies(exponent))
             return _multiplied(self.parts(exponent), logarithm)
-        if value.is_Add:
+        # Under a sum that stays, log(1 + x/t) keeps more digits than log(t + x) - log(t).
+        if value.is_Add and not (elements_of(value) and value.args[0] is _ONE and not value.has(sp.exp)):
             value = self._factored(value)
         if not value.is_Mul:
             return {sp.log(value, evaluate=False): _ONE}

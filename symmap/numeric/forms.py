@@ -37,6 +37,15 @@ Log1p = _function("Log1p", lambda z: 1 / (1 + z))
 Expm1 = _function("Expm1", sp.exp)
 Sigmoid: type[sp.Function] = _function("Sigmoid", lambda z: Sigmoid(z) * Sigmoid(-z))
 Softplus = _function("Softplus", lambda z: Sigmoid(z))
+Log1mExp = _function("Log1mExp", lambda z: -1 / Expm1(-z))
+"""log(1 - exp(z))."""
+GammaGap: type[sp.Function] = _function(
+    "GammaGap",
+    lambda k, z, s: sp.S.Zero,
+    lambda k, z, s: GammaGap(k + 1, z, s),
+    lambda k, z, s: sp.polygamma(k + 1, z + s),
+)
+"""Derivative k + 1 of log Gamma at z + s, less the same at z, for s >= 0. The two cancel where z is large."""
 I1OverI0: type[sp.Function] = _function("I1OverI0", lambda z: 1 - I1OverI0(z) / z - I1OverI0(z) ** 2)
 LogI0 = _function("LogI0", lambda z: I1OverI0(z))
 LogErfGap = _function("LogErfGap", lambda a, b: -_erf_slope(a, a, b), lambda a, b: _erf_slope(b, a, b))
@@ -122,6 +131,8 @@ def _logarithm(argument: sp.Expr) -> sp.Expr:
         return _rewrite(exponent) * _logarithm(base)
     if (z := _exponent_beside(argument, 1)) is not None:
         return Softplus(_rewrite(z))
+    if (power := 1 - argument).is_Pow and not power.exp.is_number:
+        return Log1mExp(_rewrite(power.exp) * _logarithm(power.base))
     if argument.has(sp.erf, sp.erfc) and (ends := _erf_ends(argument)):
         return LogErfGap(*map(_rewrite, ends))
     if argument.is_Add and len(weights := _exponentials(argument)) > 1:
@@ -171,6 +182,7 @@ def _erf_ends(gap: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
 def domain(expression: sp.Expr, unknown: sp.Symbol) -> set[sp.Expr]:
     """The functions of the unknown that must be nonnegative for a stable expression to be real."""
     needs = {node.args[0] for node in expression.atoms(sp.log, sp.loggamma)}
+    needs |= {-node.args[0] for node in expression.atoms(Log1mExp)}
     needs |= {1 + node.args[0] for node in expression.atoms(Log1p)}
     roots = (node for node in expression.atoms(sp.Pow) if node.base.has(unknown) and not node.exp.is_integer)
     needs |= {Fractional(node.exp) * node.base for node in roots if not node.base.is_nonnegative}

@@ -6,7 +6,7 @@ outwards, so the width that comes of an interval [t, t] bounds the rounding erro
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 import sympy as sp
@@ -19,6 +19,12 @@ Rule = Callable[..., np.ndarray]
 _OUTWARDS = np.array([-2.0, 2.0]).reshape(2, 1, 1) * np.finfo(float).eps
 _EVERYTHING = _OUTWARDS * np.inf
 _LOGGAMMA_MINIMUM = 1.4616321449683623
+_STIRLING = {
+    -1: {1.0: 1 / 12, 3.0: -1 / 360, 5.0: 1 / 1260, 7.0: -1 / 1680},
+    0: {1.0: -1 / 2, 2.0: -1 / 12, 4.0: 1 / 120, 6.0: -1 / 252, 8.0: 1 / 240},
+    1: {1.0: 1.0, 2.0: 1 / 2, 3.0: 1 / 6, 5.0: -1 / 30, 7.0: 1 / 42, 9.0: -1 / 30},
+}
+"""Coefficients of the powers of 1/z in log Gamma(z) and its first two derivatives."""
 
 
 def widen(interval: np.ndarray) -> np.ndarray:
@@ -105,6 +111,30 @@ def _polygamma(order: np.ndarray, z: np.ndarray) -> np.ndarray:
     return special.digamma(z) if k == 0 else (-1) ** (k + 1) * special.factorial(k) * special.zeta(k + 1, z)
 
 
+def _gamma_gap(order: int, z: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """For large z, the difference of the two Stirling series, term by term."""
+    growth = np.log1p(step / z)
+    leading = {-1: (z - 0.5) * growth + step * (np.log(z + step) - 1), 0: growth}.get(order, 0.0)
+    series = leading + sum(c * z**-power * np.expm1(-power * growth) for power, c in _STIRLING[order].items())
+    function = special.gammaln if order < 0 else partial(_polygamma, np.array(order))
+    return np.where(step == 0, 0.0, np.where(z < 60, function(z + step) - function(z), series))
+
+
+def _gamma_gap_rule(order: np.ndarray, z: np.ndarray, step: np.ndarray) -> np.ndarray:
+    gap = partial(_gamma_gap, int(order.item()))
+    if len(z) == len(step) == 1:
+        return gap(z, step)
+    z = np.maximum(z, 0)
+    steps = [(end, each) for end in z for each in (*step, np.clip(_LOGGAMMA_MINIMUM - end, step[0], step[-1]))]
+    # The direct difference is only as exact as the larger of its two terms.
+    return _hull([gap(*each) for each in steps]) + _OUTWARDS * 200.0 * (z[0] < 60) * (step[-1] > 0)
+
+
+def _log1m_exp(z: np.ndarray) -> np.ndarray:
+    z = np.minimum(z, 0)
+    return np.where(z > -0.7, np.log(-np.expm1(z)), np.log1p(-np.exp(z)))
+
+
 def _log_erf_gap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     a, b = np.where(a > -b, -b, a), np.where(a > -b, -a, b)
     near, far = special.log_ndtr(np.sqrt(2) * b), special.log_ndtr(np.sqrt(2) * a)
@@ -150,6 +180,8 @@ RULES: dict[type, Rule] = {
     forms.Sigmoid: _monotone(special.expit),
     forms.Softplus: _monotone(lambda z: np.logaddexp(0, z)),
     forms.LogI0: _monotone(lambda z: np.log(special.i0e(z)) + np.abs(z), turns=lambda _: [0.0]),
+    forms.Log1mExp: _monotone(_log1m_exp),
+    forms.GammaGap: _gamma_gap_rule,
     forms.I1OverI0: _monotone(lambda z: special.i1e(z) / special.i0e(z)),
     forms.LogErfGap: _monotone(_log_erf_gap),
     forms.GammaP: _monotone(special.gammainc, floor=0),

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import permutations
 
 import sympy as sp
 
 from symmap.algebra.polynomial import Polynomial, polynomial, quotient
-from symmap.algebra.signs import NONZERO
+from symmap.algebra.signs import NONNEGATIVE, NONZERO
 from symmap.model.kernel import Kernel, Term
 from symmap.model.record import Model
 from symmap.model.statistics import Statistic, indexed, over
@@ -28,8 +29,13 @@ class Objective:
     """Each is at least zero where the density is not."""
 
 
-def objective_of(model: Model, problem: Problem, unsummed: Collection[Statistic] = ()) -> Objective:
-    """The statistics in `unsummed` are not used: their terms are joined with the functions that they multiply."""
+def objective_of(
+    model: Model, problem: Problem, unsummed: Collection[Statistic] = (), *, searched: bool = False
+) -> Objective:
+    """The statistics in `unsummed` are not used: their terms are joined with the functions that they multiply.
+
+    With `searched`, it may hold the stable functions that only `symmap.numeric` knows.
+    """
     stabilise = Stabiliser(model.facts, model.ranks)
     unknown, definitions = problem.unknown, dict[sp.Symbol, sp.Expr]()
 
@@ -49,6 +55,8 @@ def objective_of(model: Model, problem: Problem, unsummed: Collection[Statistic]
             extra += named(Select(size, 0, stabilise(slope.factored()))) * unknown
         squares.append((curvature, slope, named(centre)))
     terms = _with_terms_of(unsummed, centred(problem.kernel, unknown, squares))
+    if searched:
+        terms = _with_gammas_paired(model, unknown, _with_powers_joined(unknown, terms))
     for term in terms:
         function = over(term.sample, "sum", term.function) if term.sample else unwrapped(term.function)
         extra += named(stabilise(term.coefficient.factored())) * function
@@ -59,6 +67,44 @@ def objective_of(model: Model, problem: Problem, unsummed: Collection[Statistic]
 
 def constraints_of(model: Model) -> tuple[sp.Expr, ...]:
     return tuple(indexed((each.left - each.right) * (1 if 1 in each.signs else -1)) for each in model.unsolved)
+
+
+def _with_powers_joined(unknown: sp.Symbol, kernel: Kernel) -> Kernel:
+    """s^-k*t^k as (t/s)^k, which is finite where its two factors are not."""
+    terms = []
+    for term in kernel:
+        base, exponent = term.function.as_base_exp()
+        if base != unknown or exponent.is_number:
+            terms.append(term)
+            continue
+        for monomial, number in term.coefficient.terms.items():
+            ratios = {(atom, k): atom.exp * k / exponent for atom, k in monomial if atom.is_Pow}
+            joined = {power: ratio for power, ratio in ratios.items() if ratio.is_Rational}
+            scale = sp.Mul(*(atom.base**ratio for (atom, _), ratio in joined.items()))
+            terms.append(Term(Polynomial([(monomial.difference(joined), number)]), (unknown * scale) ** exponent))
+    return Kernel.of(terms)
+
+
+def _with_gammas_paired(model: Model, unknown: sp.Symbol, kernel: Kernel) -> Kernel:
+    """c*log Gamma(z + s) - c*log Gamma(z) as one function, nearest pairs first."""
+    from symmap.numeric.forms import GammaGap
+
+    def mass(term: Term) -> Polynomial:
+        return term.coefficient * (term.sample.size if term.sample else 1)
+
+    gammas = [term for term in kernel if isinstance(term.function, sp.loggamma)]
+    steps = {(high, low): high.function.args[0] - low.function.args[0] for high, low in permutations(gammas, 2)}
+    terms = list(kernel)
+    # A step that the data can make zero goes first, as only then does the pole of log Gamma cancel exactly.
+    for (high, low), step in sorted(
+        steps.items(), key=lambda each: (0 not in model.facts.signs(each[1]), sp.count_ops(each[1]))
+    ):
+        opposite = mass(high) == -mass(low) and not step.has(unknown) and model.facts.proves(step, NONNEGATIVE)
+        if opposite and high in terms and low in terms:
+            terms = [term for term in terms if term not in (high, low)]
+            coefficient, sample = (-low.coefficient, low.sample) if low.sample else (high.coefficient, high.sample)
+            terms.append(Term(coefficient, GammaGap(-1, low.function.args[0], step), sample))
+    return Kernel(tuple(terms))
 
 
 def _with_terms_of(statistics: Collection[Statistic], kernel: Kernel) -> Kernel:

@@ -44,7 +44,7 @@ class OneUnknownSearch:
             )
         else:
             problem = Problem.of(model)
-        self._objective = objective = objective_of(model, problem, unsummed)
+        self._objective = objective = objective_of(model, problem, unsummed, searched=True)
         self._search = Search(
             objective.expression,
             problem.unknown,

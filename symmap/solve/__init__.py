@@ -15,7 +15,7 @@ from symmap.solve.outcomes import Answer, Contest, Implicit, Outcome
 from symmap.solve.problem import Problem
 from symmap.solve.regions import Path, Region, Split, TooManyRegions, explore
 from symmap.solve.solution import Solution
-from symmap.solve.steps import Differentiated, Justified, Maximised, Reason
+from symmap.solve.steps import Maximised
 from symmap.status import Status
 
 

@@ -78,7 +78,7 @@ class Path:
         sign, core = self.facts.reduced(value)
         if not self.undetermined.isdisjoint(core.symbols()):
             raise NoFormula
-        if sides and _is_plain(core):
+        if sides and _is_plain(core) and (core == value * sign or self.facts.infinite.isdisjoint(core.symbols())):
             sides = None
         elif sides:
             sign, core = 1, value  # What was divided out may have another sign in another region.

@@ -142,9 +142,13 @@ class Solution:
         return tuple(_piecewise([(a.values[k], c) for c, a in pieces]) for k in range(len(self.model.unknowns)))
 
     @cached_property
+    def worked(self) -> Region:
+        """The principal region that needs most working."""
+        return max(self.principal, key=lambda region: (_has_interior(region.outcome), len(region.steps)))
+
+    @cached_property
     def steps(self) -> tuple[Step, ...]:
-        """The working in the principal region that needs most of it."""
-        fullest = max(self.principal, key=lambda region: (_has_interior(region.outcome), len(region.steps)))
+        fullest = self.worked
         opening = [Collected(self.model.unknowns[0], self.model.kernel)]
         return *opening * (not fullest.steps or not isinstance(fullest.steps[0], Collected)), *fullest.steps
 

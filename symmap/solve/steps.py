@@ -88,6 +88,8 @@ class Gradient(Step):
     gradient: sp.Expr
     left: sp.Expr
     right: sp.Expr
+    scale: sp.Expr = sp.S.One
+    """For a vector, the gradient is scale*(right - left)."""
 
 
 @dataclass(frozen=True)
