@@ -1,9 +1,12 @@
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from symmap.cli.options import json_option, with_derivation
+from symmap.cli.options import json_option, read_values, with_derivation
 from symmap.cli.output import echo_json
+from symmap.errors import InputError
 
 if TYPE_CHECKING:
     from symmap.api import Derivation
@@ -11,13 +14,33 @@ if TYPE_CHECKING:
 
 @click.command()
 @with_derivation
+@click.argument("values", nargs=-1)
+@click.option("--steps", is_flag=True, help="Write out the worked derivation.")
+@click.option("--format", "form", type=click.Choice(["text", "latex", "markdown"], case_sensitive=False))
+@click.option("-o", "--output", metavar="FILE", help="Write a .txt, .tex, .md, .html or .pdf file.")
 @json_option
-def derive(derivation: "Derivation", as_json: bool) -> None:
-    """Print the MAP estimator of MODEL, and when it holds."""
-    if as_json:
-        echo_json(_described(derivation))
+def derive(
+    derivation: "Derivation", values: Sequence[str], steps: bool, form: str | None, output: str | None, as_json: bool
+) -> None:
+    """Print the MAP estimator of MODEL, and when it holds. VALUES such as h=7 n=10 are put in as a last step."""
+    given = read_values(values) if values else None
+    if output and form and Path(output).suffix.lower() in (".pdf", ".html"):
+        raise InputError(f"{output} cannot hold {form}. Leave out --format, and the file's name sets the format.")
+    if output and not form:
+        derivation.save(output, steps=steps, values=given)
+        document = None
+    elif steps or form or given:
+        document = getattr(derivation, form or "text")(steps=steps, values=given)
     else:
-        click.echo(derivation)
+        document = None if as_json else str(derivation)
+    if output and document:
+        from symmap.files import write_text
+
+        write_text(output, document + "\n")
+    if as_json:
+        echo_json(_described(derivation) | ({"document": document} if document else {}))
+    elif not output:
+        click.echo(document)
 
 
 def _described(derivation: "Derivation") -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import sympy as sp
 
@@ -39,6 +40,10 @@ class ArrayFamily(Slotted):
     exceeds: Callable[..., tuple[sp.Expr, sp.Expr]] | None = None
     """A function from the arguments to a quantity and what it must exceed."""
     note: str = ""
+    scipy: Callable[..., Any] | None = None
+    """A function from the module `scipy.stats` and the arguments to a frozen distribution."""
+    mean: Formula | None = None
+    """For kinds that go by category, one entry's mean, from each argument's entry and then each argument's total."""
 
 
 def _normal(x: sp.Expr, mean: sp.Expr, cov: sp.Expr) -> sp.Expr:
@@ -93,6 +98,8 @@ FAMILIES = (
         "prod(x[k]^(alpha[k] - 1))/B(alpha)",
         aliases=("Dir",),
         note="One number stands for the same concentration in every category.",
+        scipy=lambda stats, alpha: stats.dirichlet(alpha),
+        mean=lambda alpha, total: alpha / total,
     ),
     ArrayFamily(
         "MultivariateNormal",
@@ -118,6 +125,8 @@ FAMILIES = (
         _normal,
         "exp(-(x - mean)^T cov^-1 (x - mean)/2)/sqrt(det(2*pi*cov))",
         aliases=("MvNormal", "MVN", "MultiNormal", "MultivariateGaussian"),
+        scipy=lambda stats, mean, cov: stats.multivariate_normal(mean, cov),
+        mean=lambda mean, cov: mean,
     ),
     ArrayFamily(
         "Wishart",
@@ -126,6 +135,8 @@ FAMILIES = (
         _wishart,
         "det(x)^((df - d - 1)/2)*exp(-tr(scale^-1 x)/2)/(det(2*scale)^(df/2)*Gamma_d(df/2))",
         exceeds=lambda df, scale: (df, scale.rows - 1),
+        scipy=lambda stats, df, scale: stats.wishart(df, scale),
+        mean=lambda df, scale: sp.MatMul(df, scale),
     ),
     ArrayFamily(
         "InverseWishart",
@@ -135,5 +146,7 @@ FAMILIES = (
         "det(x)^(-(df + d + 1)/2)*exp(-tr(scale x^-1)/2)*det(scale/2)^(df/2)/Gamma_d(df/2)",
         aliases=("InvWishart", "IW"),
         exceeds=lambda df, scale: (df, scale.rows - 1),
+        scipy=lambda stats, df, scale: stats.invwishart(df, scale),
+        mean=lambda df, scale: sp.MatMul(1 / (df - scale.rows - 1), scale),
     ),
 )

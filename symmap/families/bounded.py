@@ -22,6 +22,8 @@ FAMILIES = (
         TWO_SHAPES,
         _UNIT_INTERVAL,
         lambda x, a, b: x ** (a - 1) * (1 - x) ** (b - 1) / beta(a, b, evaluate=False),
+        scipy=lambda stats, a, b: stats.beta(a, b),
+        moments=lambda a, b: (a / (a + b), a * b / ((a + b) ** 2 * (a + b + 1))),
     ),
     Family(
         "Kumaraswamy",
@@ -45,6 +47,8 @@ FAMILIES = (
         aliases=("Unif", "U"),
         ascending=lambda lower, upper: (lower, upper),
         survival=lambda x, lower, upper: (upper - x) / (upper - lower),
+        scipy=lambda stats, lower, upper: stats.uniform(lower, upper - lower),
+        moments=lambda lower, upper: ((lower + upper) / 2, (upper - lower) ** 2 / 12),
     ),
     Family(
         "LogUniform",
@@ -56,6 +60,7 @@ FAMILIES = (
         lambda x, lower, upper: 1 / (x * log(upper / lower)),
         aliases=("Reciprocal",),
         ascending=lambda lower, upper: (lower, upper),
+        scipy=lambda stats, lower, upper: stats.loguniform(lower, upper),
     ),
     Family(
         "Triangular",
@@ -64,6 +69,7 @@ FAMILIES = (
         _triangular_density,
         aliases=("Triang", "Triangle"),
         ascending=lambda lower, mode, upper: (lower, mode, upper),
+        scipy=lambda stats, lower, mode, upper: stats.triang((mode - lower) / (upper - lower), lower, upper - lower),
     ),
     Family(
         "VonMises",
@@ -75,5 +81,6 @@ FAMILIES = (
         lambda x, mean, kappa: exp(kappa * cos(x - mean)) / (2 * pi * besseli(0, kappa)),
         periodic=True,
         note="Angles are in radians. Data may be any angle; an estimate lies between -pi and pi.",
+        scipy=lambda stats, mean, kappa: stats.vonmises(kappa, mean),
     ),
 )

@@ -16,6 +16,8 @@ FAMILIES = (
         lambda x, p: p**x * (1 - p) ** (1 - x),
         discrete=True,
         aliases=("Bern",),
+        scipy=lambda stats, p: stats.bernoulli(p),
+        moments=lambda p: (p, p * (1 - p)),
     ),
     Family(
         "Binomial",
@@ -24,6 +26,8 @@ FAMILIES = (
         lambda x, n, p: binomial(n, x, evaluate=False) * p**x * (1 - p) ** (n - x),
         discrete=True,
         aliases=("Bin", "Binom"),
+        scipy=lambda stats, n, p: stats.binom(n, p),
+        moments=lambda n, p: (n * p, n * p * (1 - p)),
     ),
     Family(
         "Geometric",
@@ -34,6 +38,8 @@ FAMILIES = (
         aliases=("Geom",),
         survival=lambda x, p: (1 - p) ** x,
         note="Counts the trials up to and including the first success.",
+        scipy=lambda stats, p: stats.geom(p),
+        moments=lambda p: (1 / p, (1 - p) / p**2),
     ),
     Family(
         "GeometricFailures",
@@ -43,6 +49,8 @@ FAMILIES = (
         discrete=True,
         survival=lambda x, p: (1 - p) ** (x + 1),
         note="Counts the failures before the first success.",
+        scipy=lambda stats, p: stats.geom(p, loc=-1),
+        moments=lambda p: ((1 - p) / p, (1 - p) / p**2),
     ),
     Family(
         "NegativeBinomial",
@@ -52,6 +60,8 @@ FAMILIES = (
         discrete=True,
         aliases=("NegBin", "NegBinom", "NegBinomial", "NB"),
         note="Counts the failures before success number r.",
+        scipy=lambda stats, r, p: stats.nbinom(r, p),
+        moments=lambda r, p: (r * (1 - p) / p, r * (1 - p) / p**2),
     ),
     Family(
         "Poisson",
@@ -61,6 +71,8 @@ FAMILIES = (
         discrete=True,
         aliases=("Pois", "Poi"),
         survival=lambda x, rate: lowergamma(x + 1, rate, evaluate=False) / factorial(x, evaluate=False),
+        scipy=lambda stats, rate: stats.poisson(rate),
+        moments=lambda rate: (rate, rate),
     ),
     Family(
         "DiscreteUniform",
@@ -69,6 +81,8 @@ FAMILIES = (
         lambda x, lower, upper: 1 / (upper - lower + 1),
         discrete=True,
         ascending=lambda lower, upper: (lower, upper),
+        scipy=lambda stats, lower, upper: stats.randint(lower, upper + 1),
+        moments=lambda lower, upper: ((lower + upper) / 2, ((upper - lower + 1) ** 2 - 1) / 12),
     ),
     Family(
         "Hypergeometric",
@@ -82,6 +96,7 @@ FAMILIES = (
         discrete=True,
         aliases=("Hypergeom",),
         ascending=lambda size, marked, draws: (greatest([marked, draws]), size),
+        scipy=lambda stats, size, marked, draws: stats.hypergeom(size, marked, draws),
     ),
     Family(
         "BetaBinomial",
@@ -90,5 +105,7 @@ FAMILIES = (
         lambda x, n, a, b: binomial(n, x, evaluate=False) * beta(x + a, n - x + b) / beta(a, b, evaluate=False),
         discrete=True,
         aliases=("BetaBinom",),
+        scipy=lambda stats, n, a, b: stats.betabinom(n, a, b),
+        moments=lambda n, a, b: (n * a / (a + b), n * a * b * (a + b + n) / ((a + b) ** 2 * (a + b + 1))),
     ),
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sympy as sp
 
@@ -84,6 +85,12 @@ class Family(Slotted):
     periodic: bool = False
     """Whether the variable is an angle, so that data outside the support stand for the same angle within it."""
     note: str = ""
+    scipy: Callable[..., Any] | None = None
+    """A function from the module `scipy.stats` and the parameters to a frozen distribution."""
+    moments: Callable[..., tuple[sp.Expr, sp.Expr]] | None = None
+    """A function from the parameters to the mean and the variance, where they are finite."""
+    tail: Formula | None = None
+    """For a heavy tail: a function from the parameters to the order from which moments are not finite."""
 
     def ends(self, *arguments: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         support = self.support

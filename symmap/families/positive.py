@@ -1,5 +1,7 @@
 """Families of positive numbers."""
 
+import math
+
 from sympy import Expr, atan, beta, erfc, exp, gamma, log, oo, pi, sqrt, uppergamma
 
 from symmap.families.declaration import POSITIVE_REALS, REALS, Family, Parameter
@@ -31,6 +33,8 @@ FAMILIES = (
         lambda x, rate: rate * exp(-rate * x),
         aliases=("Exp", "Expon"),
         survival=lambda x, rate: exp(-rate * x),
+        scipy=lambda stats, rate: stats.expon(scale=1 / rate),
+        moments=lambda rate: (1 / rate, 1 / rate**2),
     ),
     Family(
         "Gamma",
@@ -38,6 +42,8 @@ FAMILIES = (
         POSITIVE_REALS,
         _gamma_density,
         survival=lambda x, shape, rate: uppergamma(shape, rate * x, evaluate=False) / gamma(shape, evaluate=False),
+        scipy=lambda stats, shape, rate: stats.gamma(shape, scale=1 / rate),
+        moments=lambda shape, rate: (shape / rate, shape / rate**2),
     ),
     Family(
         "InverseGamma",
@@ -45,6 +51,9 @@ FAMILIES = (
         POSITIVE_REALS,
         _inverse_gamma_density,
         aliases=("InvGamma",),
+        scipy=lambda stats, shape, scale: stats.invgamma(shape, scale=scale),
+        moments=lambda shape, scale: (scale / (shape - 1), scale**2 / ((shape - 1) ** 2 * (shape - 2))),
+        tail=lambda shape, scale: shape,
     ),
     Family(
         "ChiSquared",
@@ -52,6 +61,8 @@ FAMILIES = (
         POSITIVE_REALS,
         lambda x, df: x ** (df / 2 - 1) * exp(-x / 2) / (2 ** (df / 2) * gamma(df / 2, evaluate=False)),
         aliases=("ChiSquare", "Chi2", "ChiSq"),
+        scipy=lambda stats, df: stats.chi2(df),
+        moments=lambda df: (df, 2 * df),
     ),
     Family(
         "ScaledInverseChiSquared",
@@ -60,6 +71,9 @@ FAMILIES = (
         lambda x, df, scale: _inverse_gamma_density(x, df / 2, df * scale / 2),
         aliases=("ScaledInvChiSquared", "ScaledInvChiSquare", "ScaledInvChi2"),
         note="The scale is in the units of x: a variance, not its root.",
+        scipy=lambda stats, df, scale: stats.invgamma(df / 2, scale=df * scale / 2),
+        moments=lambda df, scale: (df * scale / (df - 2), 2 * (df * scale) ** 2 / ((df - 2) ** 2 * (df - 4))),
+        tail=lambda df, scale: df / 2,
     ),
     Family(
         "LogNormal",
@@ -69,6 +83,8 @@ FAMILIES = (
         aliases=("LogNorm",),
         survival=lambda x, mu, var: erfc((log(x) - mu) / sqrt(2 * var)) / 2,
         note="The parameters are those of log x.",
+        scipy=lambda stats, mu, var: stats.lognorm(var**0.5, scale=math.e**mu),
+        moments=lambda mu, var: (exp(mu + var / 2), (exp(var) - 1) * exp(2 * mu + var)),
     ),
     Family(
         "HalfNormal",
@@ -77,6 +93,8 @@ FAMILIES = (
         lambda x, var: 2 * exp(-(x**2) / var / 2) / sqrt(2 * pi * var),
         aliases=("HalfNorm",),
         survival=lambda x, var: erfc(x / sqrt(2 * var)),
+        scipy=lambda stats, var: stats.halfnorm(scale=var**0.5),
+        moments=lambda var: (sqrt(2 * var / pi), var * (1 - 2 / pi)),
     ),
     Family(
         "HalfCauchy",
@@ -84,6 +102,8 @@ FAMILIES = (
         POSITIVE_REALS,
         lambda x, scale: 2 / (pi * scale * (1 + x**2 / scale**2)),
         survival=lambda x, scale: 1 - 2 * atan(x / scale) / pi,
+        scipy=lambda stats, scale: stats.halfcauchy(scale=scale),
+        tail=lambda scale: 1,
     ),
     Family(
         "Rayleigh",
@@ -91,12 +111,16 @@ FAMILIES = (
         POSITIVE_REALS,
         lambda x, scale: x / scale**2 * exp(-(x**2) / scale**2 / 2),
         survival=lambda x, scale: exp(-(x**2) / scale**2 / 2),
+        scipy=lambda stats, scale: stats.rayleigh(scale=scale),
+        moments=lambda scale: (scale * sqrt(pi / 2), (2 - pi / 2) * scale**2),
     ),
     Family(
         "Maxwell",
         (SCALE,),
         POSITIVE_REALS,
         lambda x, scale: sqrt(2 / pi) * x**2 / scale**3 * exp(-(x**2) / scale**2 / 2),
+        scipy=lambda stats, scale: stats.maxwell(scale=scale),
+        moments=lambda scale: (2 * scale * sqrt(2 / pi), (3 - 8 / pi) * scale**2),
     ),
     Family(
         "Weibull",
@@ -104,6 +128,11 @@ FAMILIES = (
         POSITIVE_REALS,
         lambda x, shape, scale: shape / scale * (x / scale) ** (shape - 1) * exp(-((x / scale) ** shape)),
         survival=lambda x, shape, scale: exp(-((x / scale) ** shape)),
+        scipy=lambda stats, shape, scale: stats.weibull_min(shape, scale=scale),
+        moments=lambda shape, scale: (
+            scale * gamma(1 + 1 / shape),
+            scale**2 * (gamma(1 + 2 / shape) - gamma(1 + 1 / shape) ** 2),
+        ),
     ),
     Family(
         "Pareto",
@@ -111,6 +140,12 @@ FAMILIES = (
         lambda minimum, shape: (minimum, oo),
         lambda x, minimum, shape: shape / x * (x / minimum) ** -shape,
         survival=lambda x, minimum, shape: (x / minimum) ** -shape,
+        scipy=lambda stats, minimum, shape: stats.pareto(shape, scale=minimum),
+        moments=lambda minimum, shape: (
+            shape * minimum / (shape - 1),
+            shape * minimum**2 / ((shape - 1) ** 2 * (shape - 2)),
+        ),
+        tail=lambda minimum, shape: shape,
     ),
     Family(
         "Lomax",
@@ -118,6 +153,9 @@ FAMILIES = (
         POSITIVE_REALS,
         lambda x, shape, scale: shape / scale * (1 + x / scale) ** (-shape - 1),
         survival=lambda x, shape, scale: (1 + x / scale) ** -shape,
+        scipy=lambda stats, shape, scale: stats.lomax(shape, scale=scale),
+        moments=lambda shape, scale: (scale / (shape - 1), shape * scale**2 / ((shape - 1) ** 2 * (shape - 2))),
+        tail=lambda shape, scale: shape,
     ),
     Family(
         "InverseGaussian",
@@ -128,11 +166,16 @@ FAMILIES = (
         POSITIVE_REALS,
         lambda x, mean, shape: sqrt(shape / (2 * pi * x**3)) * exp(-shape * (x - mean) ** 2 / (2 * mean**2 * x)),
         aliases=("InvGaussian", "InvGauss", "Wald"),
+        scipy=lambda stats, mean, shape: stats.invgauss(mean / shape, scale=shape),
+        moments=lambda mean, shape: (mean, mean**3 / shape),
     ),
     Family(
         "BetaPrime",
         TWO_SHAPES,
         POSITIVE_REALS,
         lambda x, a, b: x ** (a - 1) * (1 + x) ** (-a - b) / beta(a, b, evaluate=False),
+        scipy=lambda stats, a, b: stats.betaprime(a, b),
+        moments=lambda a, b: (a / (b - 1), a * (a + b - 1) / ((b - 1) ** 2 * (b - 2))),
+        tail=lambda a, b: b,
     ),
 )

@@ -1,6 +1,6 @@
 """Families on the whole real line."""
 
-from sympy import Abs, atan, erfc, exp, gamma, pi, sqrt
+from sympy import Abs, EulerGamma, atan, erfc, exp, gamma, pi, sqrt
 
 from symmap.families.declaration import REALS, Family, Parameter
 from symmap.families.parameters import DEGREES_OF_FREEDOM, LOCATION, SCALE, SPREAD
@@ -13,6 +13,8 @@ FAMILIES = (
         lambda x, mean, var: exp(-((x - mean) ** 2) / var / 2) / sqrt(2 * pi * var),
         aliases=("Gaussian", "Gauss", "Norm", "N"),
         survival=lambda x, mean, var: erfc((x - mean) / sqrt(2 * var)) / 2,
+        scipy=lambda stats, mean, var: stats.norm(mean, var**0.5),
+        moments=lambda mean, var: (mean, var),
     ),
     Family(
         "Laplace",
@@ -20,6 +22,8 @@ FAMILIES = (
         REALS,
         lambda x, loc, scale: exp(-Abs(x - loc, evaluate=False) / scale) / (2 * scale),
         aliases=("DoubleExponential", "Laplacian"),
+        scipy=lambda stats, loc, scale: stats.laplace(loc, scale),
+        moments=lambda loc, scale: (loc, 2 * scale**2),
     ),
     Family(
         "Cauchy",
@@ -27,6 +31,8 @@ FAMILIES = (
         REALS,
         lambda x, loc, scale: 1 / (pi * scale * (1 + (x - loc) ** 2 / scale**2)),
         survival=lambda x, loc, scale: (pi / 2 - atan((x - loc) / scale)) / pi,
+        scipy=lambda stats, loc, scale: stats.cauchy(loc, scale),
+        tail=lambda loc, scale: 1,
     ),
     Family(
         "Logistic",
@@ -34,6 +40,8 @@ FAMILIES = (
         REALS,
         lambda x, loc, scale: exp((loc - x) / scale) / (scale * (1 + exp((loc - x) / scale)) ** 2),
         survival=lambda x, loc, scale: 1 / (1 + exp((x - loc) / scale)),
+        scipy=lambda stats, loc, scale: stats.logistic(loc, scale),
+        moments=lambda loc, scale: (loc, (pi * scale) ** 2 / 3),
     ),
     Family(
         "Gumbel",
@@ -42,6 +50,8 @@ FAMILIES = (
         lambda x, loc, scale: exp((loc - x) / scale - exp((loc - x) / scale)) / scale,
         survival=lambda x, loc, scale: 1 - exp(-exp((loc - x) / scale)),
         note="The distribution of a maximum.",
+        scipy=lambda stats, loc, scale: stats.gumbel_r(loc, scale),
+        moments=lambda loc, scale: (loc + EulerGamma * scale, (pi * scale) ** 2 / 6),
     ),
     Family(
         "StudentT",
@@ -53,5 +63,8 @@ FAMILIES = (
             * (1 + (x - loc) ** 2 / (df * scale**2)) ** (-(df + 1) / 2)
         ),
         aliases=("T", "Student"),
+        scipy=lambda stats, df, loc, scale: stats.t(df, loc, scale),
+        moments=lambda df, loc, scale: (loc, scale**2 * df / (df - 2)),
+        tail=lambda df, loc, scale: df,
     ),
 )

@@ -64,10 +64,14 @@ class LatexLayout(Layout):
     )
 
     def over(self, written: str, divisor: sp.Expr, *, is_sum: bool) -> str:
-        return rf"\frac{{{written}}}{{{self(divisor)}}}"
+        return rf"\frac{{1}}{{{self(divisor)}}} {self.bracket(written) if is_sum else written}"
 
     def multiplier(self, factor: sp.Expr) -> str:
-        return self.bracket(self(factor)) if factor.is_Add or self._reaches_right(factor) else self(factor)
+        is_sum = factor.is_Add and self._spread_denominator(factor) == 1
+        return self.bracket(self(factor)) if is_sum or self._reaches_right(factor) else self(factor)
+
+    def beside(self, left: str, right: str, is_sum: bool = False) -> str:
+        return rf"{self.bracket(left) if is_sum else left}\, {right}"
 
     def bracket(self, inner: str, opening: str = "(", closing: str = ")") -> str:
         return rf"\left{opening}{inner}\right{closing}" if _TALL.search(inner) else f"{opening}{inner}{closing}"
@@ -81,16 +85,29 @@ class LatexLayout(Layout):
         stem, subscript = split_name(name.replace("2", "", 1) if squared else name)
         if len(stem) > 1 and len(subscript) > 1 and stem not in GREEK_NAMES and not subscript.isdigit():
             stem, subscript = name, ""
-        subscripts = ",".join(_word(part) for part in (subscript, index) if part)
+        subscripts = ",".join(_word(part) for part in (subscript, *index.split(",")) if part)
         return _word(stem) + f"_{{{subscripts}}}" * bool(subscripts) + "^{2}" * squared
 
+    def estimate(self, unknown: sp.Expr, kind: str) -> str:
+        """The unknown under a hat, with a word such as MAP among its subscripts."""
+        name, index = element_parts(unknown)
+        stem, subscripts, square = re.fullmatch(
+            r"(.*?)(?:(?<!\\)_\{(.*?)\})?(\^\{2\})?", self.name(name, index)
+        ).groups()  # type: ignore[union-attr]
+        hat = r"\widehat" if stem.startswith((r"\mathrm", r"\text")) else r"\hat"
+        return rf"{hat}{{{stem}}}_{{{subscripts + ',' if subscripts else ''}\mathrm{{{kind}}}}}{square or ''}"
+
     def _symbol(self, symbol: sp.Symbol) -> str:
+        if symbol.name in self.numbers:
+            return self.numbers[symbol.name]
         name, index = element_parts(symbol)
         kind, _, column = name.rpartition("_")
         if column == "hat" and kind:
             return rf"\hat{{{self.name(kind)}}}"
         if kind == "count" and name in self.style.statistics:
             return self.name("N", index)
+        if kind == "ss" and name in self.style.statistics and self.style.statistics[name].has(sp.MatrixSymbol):
+            return self.name("S", column)
         if name in self.style.statistics and kind != "mean":
             return self(self.style.statistics[name])
         if kind in _CUSTOMARY_STATISTICS and (name in self.style.statistics or name not in self.style.ranks):
@@ -120,26 +137,31 @@ class LatexLayout(Layout):
         return written
 
     def fraction(self, top: Sequence[sp.Expr], bottom: Sequence[sp.Expr]) -> str:
+        *others, last = top
+        is_logarithm = isinstance(last, sp.log | sp.loggamma) and all(each.is_Integer for each in bottom)
+        if is_logarithm or isinstance(last, MatrixFunction | sp.Trace):
+            return f"{self.fraction(others or [sp.S.One], bottom)} {self(last)}"
         above, below = (self(s[0]) if len(s) == 1 and s[0].is_Add else self.product(s) for s in (top, bottom))
         return rf"\frac{{{above}}}{{{below}}}"
 
     def call(self, name: str, *arguments: sp.Basic) -> str:
-        inner = self.bracket(", ".join(map(self, arguments)))
+        return self.applied(name, ", ".join(map(self, arguments)))
+
+    def applied(self, name: str, arguments: str) -> str:
+        inner = self.bracket(arguments)
         return name + r"\!" * inner.startswith(r"\left") + inner
 
-    def _exponent(self, exponent: sp.Expr) -> str:
-        top, bottom = exponent.as_numer_denom() if exponent.is_Mul or exponent.is_Rational else (exponent, sp.S.One)
-        if bottom != 1 and not top.is_Add and (bottom.is_Atom or bottom.is_Pow):
-            return f"{self(top)}/{self(bottom)}"
-        return self(exponent)
+    def exponent(self, exponent: sp.Expr) -> str:
+        """Small fractions are slanted, as stacked ones are hard to read at this size."""
+        return re.sub(r"\\frac\{([^{}+-]*)\}\{(\\?\w+(?:[_^]\{\w+\})*)\}(?=$| [+-])", r"\1/\2", self(exponent))
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> str:
         if exponent is sp.S.Half:
             return rf"\sqrt{{{self(base)}}}"
-        written = self(base)
+        written = self(self.style.upright(base) if exponent == 2 else base)
         if not (self._is_simple(base) or base is sp.pi or type(base) in _FENCES) or written.endswith("^{2}"):
             written = self.bracket(written)
-        return f"{written}^{{{self._exponent(exponent)}}}"
+        return f"{written}^{{{self.exponent(exponent)}}}"
 
     def _over_sample(self, expression: sp.Expr) -> str:
         term, *limits = expression.args
@@ -151,16 +173,14 @@ class LatexLayout(Layout):
 
     def single(self, expression: sp.Basic) -> str:
         kind, arguments = type(expression), expression.args
-        if expression.is_Symbol and kind is not sp.Indexed:
-            return self._symbol(expression)
-        if kind is sp.Indexed:
+        if expression.is_Symbol or kind is sp.Indexed:
             return self._symbol(expression)
         if isinstance(expression, MatrixFunction | sp.Trace):
             return self.matrices.function(expression)
         if expression.is_Pow:
             return self._power(*arguments)
         if kind is sp.exp:
-            exponent = self._exponent(arguments[0])
+            exponent = self.exponent(arguments[0])
             return self.call(r"\exp", *arguments) if _TALL.search(exponent) else f"e^{{{exponent}}}"
         if kind in _PREFIXES:
             simple = self._is_simple(arguments[0])

@@ -2,15 +2,16 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from numbers import Rational
 from typing import ClassVar
 
 import sympy as sp
 
-from symmap.algebra.matrices import Definiteness
+from symmap.algebra.matrices import Definiteness, MatrixFunction
 from symmap.algebra.nodes import SumOfSquares
+from symmap.algebra.polynomial import symbols_of
 from symmap.algebra.signs import ALWAYS, NEGATIVE, NONNEGATIVE, NONPOSITIVE, OPERATORS, POSITIVE, Comparison, Condition
 from symmap.errors import InputError
 from symmap.notation.matrices import MatrixLayout, MatrixSpelling
@@ -44,6 +45,16 @@ def condition_of(formula: sp.Basic) -> Condition:
     )
 
 
+def _factors_of(term: sp.Expr) -> list[sp.Expr]:
+    """Those of a held sum of squares count as the term's own."""
+    factors = sp.Mul.make_args(term)
+    return [each for f in factors for each in (_factors_of(f.args[0]) if isinstance(f, SumOfSquares) else [f])]
+
+
+def _is_root(factor: sp.Expr) -> bool:
+    return factor.is_Pow and factor.exp is sp.S.Half
+
+
 def _parts(formula: sp.Basic, kind: type[sp.Basic]) -> tuple[sp.Basic, ...]:
     return formula.args if isinstance(formula, kind) else (formula,)
 
@@ -52,8 +63,10 @@ class Layout(ABC):
     relations: ClassVar[dict[str, str]]
     matrix_spelling: ClassVar[MatrixSpelling]
 
-    def __init__(self, style: Style) -> None:
+    def __init__(self, style: Style, numbers: Mapping[str, str] | None = None) -> None:
         self.style = style
+        self.numbers = numbers or {}
+        """What to write in place of some names, to show a formula with its values put in."""
         self.matrices = MatrixLayout(self, self.matrix_spelling)
 
     @abstractmethod
@@ -63,6 +76,10 @@ class Layout(ABC):
     @abstractmethod
     def multiplier(self, factor: sp.Expr) -> str:
         """A scalar that stands before a matrix."""
+
+    @abstractmethod
+    def beside(self, left: str, right: str, is_sum: bool = False) -> str:
+        """The product of two parts that are already written. `is_sum` says that the left one needs brackets."""
 
     @abstractmethod
     def bracket(self, inner: str) -> str: ...
@@ -98,14 +115,18 @@ class Layout(ABC):
         return self.single(expression)
 
     def _sum(self, total: sp.Expr) -> str:
-        if (denominator := self._spread_denominator(total)) > 1:
+        if not total.has(MatrixFunction, sp.Trace) and (denominator := self._spread_denominator(total)) > 1:
             return self.fraction([total * denominator], [sp.Integer(denominator)])
         return self.joined(self.signed_terms(total))
 
-    @staticmethod
-    def _spread_denominator(total: sp.Expr) -> int:
-        """SymPy spreads a number over a sum, so (a + b)/2 arrives as a/2 + b/2. This finds the 2."""
+    def _spread_denominator(self, total: sp.Expr, *, partly: bool = False) -> int:
+        """SymPy spreads a number over a sum, so (a + b)/2 arrives as a/2 + b/2. This finds the 2.
+
+        With `partly`, it does so for a/2 + b too.
+        """
         denominators = {getattr(term.as_coeff_Mul()[0], "q", 1) for term in total.args}
+        if partly and not self.style.decimals:
+            denominators.discard(1)
         factors = (factor for term in total.args for factor in sp.Mul.make_args(term))
         if 1 in denominators or any(f.is_Pow and is_negated(f.exp) for f in factors):
             return 1
@@ -127,24 +148,29 @@ class Layout(ABC):
         if self.style.decimals and term.is_Rational and term.q > 1 and _DECIMAL_PLACES % term.q == 0:
             return term.p < 0, f"{Decimal(abs(term.p)) / term.q:f}"
         multiple, top, bottom = sp.S.One, list[sp.Expr](), list[sp.Expr]()
-        for factor in sp.Mul.make_args(term):
+        for factor in _factors_of(term):
             if factor.is_Rational:
                 multiple *= factor
                 continue
-            side, factor = top, factor.args[0] if isinstance(factor, SumOfSquares) else factor
+            side = top
             if factor.is_Pow and is_negated(factor.exp):
                 side, factor = bottom, factor.base if factor.exp == -1 else sp.Pow(factor.base, -factor.exp, False)
             if factor.is_Add:
-                scale = self._spread_denominator(factor) * (-1 if all(map(is_negated, factor.args)) else 1)
+                scale = self._spread_denominator(factor, partly=True) * (-1 if all(map(is_negated, factor.args)) else 1)
                 if scale != 1:
                     multiple, factor = multiple / scale if side is top else multiple * scale, factor * scale
             side.append(factor)
+        # SymPy moves a root of a number upstairs, so 1/sqrt(2*pi) arrives as sqrt(2)/(2*sqrt(pi)).
+        for root in [f for f in top if _is_root(f) and f.base.is_Integer and any(map(_is_root, bottom))]:
+            if multiple.q % root.base.p == 0:
+                multiple *= root.base
+                bottom.append(top.pop(top.index(root)))
         negative = multiple.p < 0
         top += [sp.Integer(abs(multiple.p))] * (abs(multiple.p) != 1)
         bottom += [sp.Integer(multiple.q)] * (multiple.q != 1)
         mixed = [(s, k) for s in (top, bottom) for k, f in enumerate(s) if f.is_Add and any(map(is_negated, f.args))]
         for side, position in mixed:
-            if negative and (absorb or is_negated(self.style.terms(side[position])[0])):
+            if negative and (absorb or self._is_upside_down(side[position])):
                 negative, side[position] = False, -side[position]
                 break
         top, bottom = self.style.factors(self._one_root(top)), self.style.factors(self._one_root(bottom))
@@ -152,10 +178,31 @@ class Layout(ABC):
             return negative, self.fraction(top or [sp.S.One], bottom)
         return negative, self.product(top or [sp.S.One])
 
+    def _is_upside_down(self, total: sp.Expr) -> bool:
+        """Whether most of its symbols are subtracted or, in a tie, the first."""
+        signs = [-1 if is_negated(term) else 1 for term in self.style.terms(total) if not term.is_Number]
+        return (sum(signs) or signs[0]) < 0 if signs else False
+
+    def exponent(self, exponent: sp.Expr) -> str:
+        return self(exponent)
+
+    def density(self, density: sp.Expr, variable: sp.Symbol) -> str:
+        """As textbooks do: any fraction first, and then the powers and exponentials of the variable."""
+        factors = sp.Mul.make_args(density)
+        powers = [f for f in factors if isinstance(f, sp.exp) or (f.is_Pow and not f.exp.is_Rational)]
+        trailing = [f for f in powers if isinstance(f, sp.exp) or variable in symbols_of(f)]
+        leading = sp.Mul(*(factor for factor in factors if factor not in trailing))
+        if not trailing or not any(f.is_Pow and is_negated(f.exp) for f in factors) or is_negated(leading):
+            return self(density)
+        if any(isinstance(factor, sp.Pow) and isinstance(factor.base, sp.factorial) for factor in factors):
+            return self(density)
+        rest = self.product(self.style.factors(trailing))
+        return rest if leading == 1 else self.beside(self(leading), rest, leading.is_Add)
+
     @staticmethod
     def _one_root(factors: list[sp.Expr]) -> list[sp.Expr]:
         """SymPy splits sqrt(2*pi*v) into three roots."""
-        roots = [factor for factor in factors if factor.is_Pow and factor.exp is sp.S.Half]
+        roots = [factor for factor in factors if _is_root(factor)]
         if len(roots) < 2:
             return factors
         radicand = sp.Mul(*(root.base for root in roots))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from symmap.algebra.matrices import AbsoluteSum, Definiteness, Estimated, LogDeterminant, QuadraticForm, scaled
-from symmap.notation.style import Role
+from symmap.notation.style import Role, is_negated
 
 if TYPE_CHECKING:
     from symmap.notation.layout import Layout
@@ -27,6 +27,15 @@ class MatrixSpelling:
     """A written-out matrix: the whole, and what parts columns and rows."""
 
 
+def _is_transposed_sum(matrix: sp.Expr) -> bool:
+    """SymPy spreads a transpose over a sum."""
+    return matrix.is_MatAdd and all(scaled(term)[1].is_Transpose for term in matrix.args)
+
+
+def _is_compound(matrix: sp.Expr) -> bool:
+    return matrix.is_MatMul or (matrix.is_MatAdd and not _is_transposed_sum(matrix))
+
+
 class MatrixLayout:
     def __init__(self, layout: Layout, spelling: MatrixSpelling) -> None:
         self.layout, self.spelling = layout, spelling
@@ -40,6 +49,8 @@ class MatrixLayout:
         if isinstance(matrix, sp.MatrixBase):
             whole, across, down = spelling.entries
             return whole.format(down.join(across.join(map(layout, row)) for row in matrix.tolist()))
+        if _is_transposed_sum(matrix):
+            return spelling.transposed.format(layout.bracket(self(matrix.T)))
         if isinstance(matrix, sp.MatAdd | sp.MatMul):
             terms = [
                 self._signed(term) for term in sorted(matrix.args if matrix.is_MatAdd else [matrix], key=self._rank)
@@ -68,14 +79,11 @@ class MatrixLayout:
             for matrix in matrices
             for each in (matrix.args if matrix.is_MatMul and scaled(matrix)[0] == 1 else [matrix])
         )
-        return (
-            " ".join(self._operand(f) if f.is_MatAdd or f.is_MatMul else self(f) for f in factors if not f.is_Identity)
-            or "I"
-        )
+        return " ".join(self._operand(f) if _is_compound(f) else self(f) for f in factors if not f.is_Identity) or "I"
 
     def _signed(self, term: sp.Expr) -> tuple[bool, str]:
         layout, (factor, core) = self.layout, scaled(term)
-        negative = factor.could_extract_minus_sign() and not factor.is_Add
+        negative = all(map(is_negated, sp.Add.make_args(factor)))
         factor = -factor if negative else factor
         if factor == 1:
             return negative, self._side_by_side(core)

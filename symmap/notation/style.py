@@ -106,6 +106,8 @@ class Style:
 
     def upright(self, difference: sp.Expr) -> sp.Expr:
         """`difference` or its negative, whichever starts with a positive term, for places where both will do."""
+        if not difference.is_Add:
+            return difference
         first = self.terms(difference)[0]
         return -difference if is_negated(first) and not difference.as_coeff_Add()[0] > 0 else difference
 
@@ -129,7 +131,11 @@ class Style:
             base, ranks = factor.base if factor.is_Pow else factor, self._ranks_in(factor)
             if factor.is_Pow and not factor.exp.is_Rational:
                 return 5.2, base.is_Add, self._ranks_in(base), ranks
-            if base.is_Symbol or isinstance(base, sp.Indexed):
+            if base == sp.Symbol("I"):
+                return 8, False, ranks, ranks
+            if isinstance(base, sp.Indexed) or (base.is_Symbol and base.name.endswith("]")):
+                return 5.05, False, ranks[0][0], ranks[0][2]
+            if base.is_Symbol:
                 return _FACTOR_ORDER[ranks[0][0]], not factor.is_Pow, ranks[0][0], ranks[0][2]
             if base.is_Add and not (factor.is_Pow and factor.exp is sp.S.Half):
                 return (5.1 if any(rank[0] == Role.UNKNOWN for rank in ranks) else 4), True, ranks, ranks
@@ -137,7 +143,9 @@ class Style:
                 return 7, False, ranks, ranks
             if isinstance(base, sp.binomial | sp.gamma):
                 return 0.5, False, ranks, ranks
-            return (6 if ranks or factor.is_Function else 0), not isinstance(base, sp.sign), ranks, ranks
+            if not ranks and not factor.is_Function:
+                return 0, not factor.is_Integer, ranks, ranks
+            return 6, not isinstance(base, sp.sign), ranks, ranks
 
         return sorted(factors, key=key)
 

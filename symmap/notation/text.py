@@ -31,6 +31,9 @@ class TextLayout(Layout):
         written = self(factor)
         return self.bracket(written) if factor.is_Add or "/" in written else written
 
+    def beside(self, left: str, right: str, is_sum: bool = False) -> str:
+        return f"{self.bracket(left) if is_sum else left} * {right}"
+
     def bracket(self, inner: str) -> str:
         return f"({inner})"
 
@@ -60,14 +63,14 @@ class TextLayout(Layout):
     def single(self, expression: sp.Basic) -> str:
         kind, arguments = type(expression), expression.args
         if expression.is_Symbol:
-            return expression.name
+            return self.numbers.get(expression.name, expression.name)
         if isinstance(expression, MatrixFunction | sp.Trace):
             return self.matrices.function(expression)
         if expression.is_Pow:
             base, exponent = arguments
-            return (
-                self.call("sqrt", base) if exponent is sp.S.Half else f"{self._operand(base)}^{self._operand(exponent)}"
-            )
+            if exponent is sp.S.Half:
+                return self.call("sqrt", base)
+            return f"{self._operand(self.style.upright(base) if exponent == 2 else base)}^{self._operand(exponent)}"
         if kind in _OVER_SAMPLES:
             return self.call(_OVER_SAMPLES[kind], arguments[0])
         if kind in (sp.Max, sp.Min):

@@ -10,7 +10,7 @@ from symmap.render.statements import model_text
 from symmap.solve.solution import Solution
 from symmap.status import Status
 
-_MEANINGS = {
+MEANINGS = {
     Status.INTERIOR: "the maximum lies inside the range",
     Status.BOUNDARY: "the maximum lies at an end of the range",
     Status.UNBOUNDED: "the density tends to infinity",
@@ -31,7 +31,7 @@ def estimate_text(solution: Solution, estimate: Estimate) -> str:
     lines = [f"Model: {model_text(solution.model)}"]
     lines += [f"{name} = {number_text(value)}" for name, value in estimate.values.items()]
     ties = f" ({', '.join(map(number_text, estimate.ties))})" if estimate.ties else ""
-    lines.append(f"Status: {estimate.status}; {_MEANINGS[estimate.status]}{ties}")
+    lines.append(f"Status: {estimate.status}; {MEANINGS[estimate.status]}{ties}")
     if not estimate.proved:
         lines.append("This is the best that a numeric search found. It is not proved to be the global maximum.")
     return "\n".join(lines)

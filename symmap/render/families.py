@@ -53,7 +53,7 @@ def _described(group: str, family: Family | ArrayFamily) -> Description:
         group,
         family.signature(),
         family.aliases,
-        write(distribution.density),
+        write.density(distribution.density, distribution.variable),
         support + ", x whole" * family.discrete,
         ", ".join([*write.comparisons(distribution.conditions), *whole]),
         family.note,

@@ -1,0 +1,176 @@
+"""The whole posterior: its family and moments in symbols, and its summaries at given values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from symmap.algebra.matrices import written_out
+from symmap.algebra.signs import POSITIVE, boolean
+from symmap.errors import InputError
+from symmap.families import Family
+from symmap.model.kernel import Kernel, Term, derivative
+from symmap.notation.style import remember
+from symmap.notation.text import text
+from symmap.posterior.arrays import array_mean, recognise_array
+from symmap.posterior.isolation import compact
+from symmap.posterior.recognition import Member, finite_when, recognise, spellings
+from symmap.solve import solve
+from symmap.solve.joint import in_one_unknown, joint_facts
+from symmap.solve.problem import Problem
+from symmap.solve.solution import Solution
+from symmap.solve.tidying import unwrapped
+
+if TYPE_CHECKING:
+    from symmap.posterior.summary import Numbers, Summary
+
+Values = Mapping[Any, Any]
+
+
+def differentiated(kernel: Kernel, unknown: sp.Symbol) -> Kernel:
+    slopes = (Term(term.coefficient, derivative(unwrapped(term.function), unknown), term.sample) for term in kernel)
+    return Kernel(tuple(term for term in slopes if term.function != 0))
+
+
+class Posterior:
+    """It is that of the unknowns themselves, on whichever scale the mode was sought."""
+
+    def __init__(self, solution: Solution) -> None:
+        self._solution = solve(replace(solution.model, transform=None)) if solution.model.transform else solution
+        self._model = self._solution.model
+
+    def __repr__(self) -> str:
+        if self.member is None:
+            return "<Posterior of no known family>"
+        arguments = ", ".join(f"{keyword}={text(value)}" for keyword, value in self.parameters.items())
+        cut = f" on [{', '.join(map(text, self.truncation))}]" if self.truncation else ""
+        return f"<Posterior {self.family}({arguments}){cut}>"
+
+    def _prior_family(self, unknown: sp.Symbol) -> str:
+        prior = next(each.distribution for each in self._model.statements if each.variable == unknown)
+        return prior.arguments[0][1].name if prior.name == "Truncated" else prior.name
+
+    @cached_property
+    def member(self) -> Member | None:
+        """The record that `family`, `parameters`, `truncation` and `condition` are read from."""
+        model = self._model
+        if len(model.unknowns) > 1:
+            return None
+        if model.unknowns[0].name in model.arrays:
+            return recognise_array(self._solution)
+        problem = replace(Problem.of(model), facts=self._solution.with_data.facts)
+        return None if model.arrays else recognise(problem, self._prior_family(problem.unknown))
+
+    @cached_property
+    def conditionals(self) -> dict[str, Member]:
+        """Among several scalar unknowns, those whose distribution given the others is of a known family."""
+        model = self._model
+        if len(model.unknowns) == 1 or model.arrays or model.unsolved:
+            return {}
+        problems = (in_one_unknown(model, model.kernel, each, joint_facts(model)) for each in model.unknowns)
+        members = {each.unknown.name: recognise(each, self._prior_family(each.unknown)) for each in problems}
+        return {name: member for name, member in members.items() if member}
+
+    def _styled(self, expression: sp.Basic) -> sp.Basic:
+        remember(expression := written_out(expression), self._model.style)
+        return expression
+
+    @property
+    def family(self) -> str | None:
+        return self.member.family.name if self.member else None
+
+    @property
+    def parameters(self) -> dict[str, sp.Expr]:
+        """The family's arguments by keyword, in the derivation's inputs."""
+        if self.member is None:
+            return {}
+        keywords = (parameter.keyword for parameter in spellings(self.member.family))
+        return dict(zip(keywords, map(self._styled, self.member.arguments), strict=True))
+
+    @property
+    def truncation(self) -> tuple[sp.Expr, ...] | None:
+        """The ends of the range, where it cuts the family's support."""
+        return tuple(map(self._styled, self.member.cut)) if self.member and self.member.cut else None
+
+    @property
+    def condition(self) -> sp.Basic:
+        """When the parameters are valid, for samples that are not empty."""
+        return self._styled(boolean((self.member.conditions if self.member else (),)))
+
+    @cached_property
+    def moments(self) -> tuple[sp.Expr | None, sp.Expr | None]:
+        """Formulas for the mean and the variance, which hold where those are finite."""
+        member = self.member
+        if member is None or member.cut:
+            return None, None
+        if not isinstance(member.family, Family):
+            return array_mean(self._solution, member), None
+        if member.family.moments is None:
+            return None, None
+        mean, variance = (_with_sums_collected(sp.S(each)) for each in member.family.moments(*member.arguments))
+        return mean, variance
+
+    def _moment(self, order: int) -> sp.Expr | None:
+        formula, test = self.moments[order - 1], self.member and finite_when(self.member, order)
+        if self.member is None or self.member.cut:
+            return None
+        signs = self._solution.with_data.facts.signs(test.difference) if test else POSITIVE
+        if signs == POSITIVE:
+            return None if formula is None else self._styled(formula)
+        assert test
+        # With two heavy tails the mean is undefined, and so is the variance about it.
+        two_sided = self.member.distribution.lower.is_infinite and self.member.distribution.upper.is_infinite
+        otherwise = sp.nan if two_sided and (order == 1 or formula is None) else sp.oo
+        if 1 not in signs or formula is None:
+            return None if 1 in signs else otherwise
+        return self._styled(sp.Piecewise((formula, test.relation()), (otherwise, True), evaluate=False))
+
+    @property
+    def mean(self) -> sp.Expr | None:
+        """In symbols, or None where the family does not give it. A heavy tail makes it a `Piecewise`."""
+        return self._moment(1)
+
+    @property
+    def variance(self) -> sp.Expr | None:
+        return self._moment(2)
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        from symmap.posterior.summary import Numbers
+
+        return Numbers(self._solution, self.member)
+
+    def summary(self, values: Values | None = None, level: float = 0.95, **named: Any) -> Summary:
+        """The mean, sd, median and equal-tailed interval of one scalar unknown. Scalar inputs may be arrays."""
+        return self.numbers.summary(_joined(values, named), level)
+
+    def distribution(self, values: Values | None = None, **named: Any) -> Any:
+        """A frozen `scipy.stats` distribution: SciPy's own for a known family, else one that rests on quadrature."""
+        return self.numbers.distribution(_joined(values, named))
+
+    def laplace(self, values: Values | None = None, **named: Any) -> Any:
+        """The frozen normal distribution with the posterior's mode, and its log-density's curvature there."""
+        model = self._model
+        if model.kind_of(model.unknowns[0]) == "vector" and self.member:
+            return self.distribution(values, **named)
+        if model.arrays or any(each.integer or each.options for each in model.ranges.values()):
+            raise InputError("The Laplace approximation needs continuous scalar unknowns. Use .distribution().")
+        slopes = [differentiated(model.kernel, unknown) for unknown in model.unknowns]
+        curvature = [[-slope.derivative(unknown) for unknown in model.unknowns] for slope in slopes]
+        return self.numbers.laplace(_joined(values, named), curvature)
+
+
+def _joined(values: Values | None, named: dict[str, Any]) -> Values:
+    return named if values is None else {**values, **named} if named else values
+
+
+def _with_sums_collected(product: sp.Expr) -> sp.Expr:
+    """Each factor with its like terms collected and its halves cleared, but not multiplied out."""
+    powers = (factor.as_base_exp() for factor in sp.Mul.make_args(product))
+    collected = sp.Mul(*((compact(base) if base.is_Add else base) ** exponent for base, exponent in powers))
+    multiple, rest = collected.as_content_primitive(clear=True)
+    return multiple * rest

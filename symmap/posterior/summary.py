@@ -1,0 +1,198 @@
+"""Numbers that describe a posterior: from `scipy.stats` for a known family, and by quadrature otherwise."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symmap.errors import InputError, LimitError
+from symmap.families.arrays import Kind
+from symmap.model.record import Model
+from symmap.numeric.evaluate import Evaluator
+from symmap.posterior.density import Curve, Density
+from symmap.posterior.quadrature import Tabulated
+from symmap.posterior.recognition import Member
+from symmap.program import evaluator_of
+from symmap.program.compiled import array_function
+from symmap.program.inputs import Inputs
+from symmap.program.matrix_inputs import MatrixInputs
+from symmap.program.reduction import Reduced, Reduction
+from symmap.program.stable import Stabiliser
+from symmap.solve.solution import Solution
+from symmap.status import Status
+
+Values = Mapping[Any, Any]
+MOST_QUADRATURES = 20_000
+_IMPROPER = "The posterior is improper at these values: its mass is infinite. Use more data or a proper prior."
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A mean or sd is `inf` where it is infinite and NaN where it is undefined. For array inputs, each is an array."""
+
+    mean: Any
+    sd: Any
+    median: Any
+    interval: tuple[Any, Any]
+    """It leaves out the same probability on each side."""
+    level: float
+    proper: Any
+    """False where the posterior has infinite mass, or an element of an array is invalid. All numbers are then NaN."""
+
+
+class Numbers:
+    """`solution` is on the unknown's own scale, and `member` is its family."""
+
+    def __init__(self, solution: Solution, member: Member | None) -> None:
+        self.model, self.member, self.evaluator = solution.model, member, evaluator_of(solution)
+        self.inputs = Inputs(self.model)
+        self._reduction = Reduction(self.inputs)
+        self.is_declared = bool(member and member.family.scipy and not member.cut)
+
+    @cached_property
+    def _density(self) -> Density:
+        if self.model.arrays or len(self.model.unknowns) > 1:
+            raise InputError("This needs a model of one scalar unknown. Give the others values, as constants.")
+        return Density(self.model)
+
+    def _computed(self, expressions: tuple[sp.Expr, ...], found: Values) -> list[Any]:
+        symbols = [*self.model.inputs, *self.model.dimensions]
+        stabilise = Stabiliser(self.model.facts, self.model.ranks)
+        return array_function(symbols, map(stabilise, expressions))(*(found[each.name] for each in symbols))
+
+    def arguments(self, values: Values) -> list[Any]:
+        """Those of the family, with the axes that SciPy expects."""
+        assert self.member
+        if not self.model.arrays:
+            found = self._reduction(values).scalars
+            return [np.asarray(each, dtype=float)[()] for each in self._computed(self.member.arguments, found)]
+        found = MatrixInputs(self.inputs)(values)
+        return list(_shaped(self.model, self.member, self._computed(self.member.arguments, found), found))
+
+    def is_valid(self, values: Values) -> bool:
+        """Whether the family's arguments lie in their domains."""
+        assert self.member
+        tests = self.member.conditions
+        gaps = self._computed(tuple(each.left - each.right for each in tests), self._reduction(values).scalars)
+        return all(np.sign(gap) in test.signs for gap, test in zip(gaps, tests, strict=True))
+
+    def _frozen(self, values: Values) -> Any:
+        from scipy import stats
+
+        assert self.member and self.member.family.scipy
+        return self.member.family.scipy(stats, *self.arguments(values))
+
+    def _problems(self, reduced: Reduced, modes: Any, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, Curve, float]]:
+        """Each distinct set of inputs among the `wanted` elements: where it stands, its density, and its mode."""
+        names = [symbol.name for symbol in self.model.inputs]
+        columns = [np.broadcast_to(each, reduced.shape).ravel() for each in (modes, *map(reduced.scalars.get, names))]
+        places = np.flatnonzero(wanted)
+        table = np.nan_to_num(np.array(columns, dtype=float).T[places], nan=np.inf, posinf=np.inf, neginf=-np.inf)
+        rows, which = np.unique(table, axis=0, return_inverse=True)
+        if len(rows) > MOST_QUADRATURES:
+            raise LimitError(
+                f"These summaries need {len(rows)} quadratures; the limit is {MOST_QUADRATURES}. Ask for fewer at once."
+            )
+        for number, (mode, *row) in enumerate(rows):
+            curve = self._density.at(dict(zip(names, row, strict=True)), reduced.samples)
+            yield places[which.ravel() == number], curve, mode
+
+    @np.errstate(all="ignore")
+    def summary(self, values: Values, level: float) -> Summary:
+        if not isinstance(level, Real) or not 0 < level < 1:
+            raise InputError(f"The level must lie between 0 and 1, such as 0.95, but it is {level!r}.")
+        self._density  # noqa: B018 - it refuses several unknowns before the values are looked at
+        estimate, reduced = self.evaluator(values), self._reduction(values)
+        shares = np.array([0.5, (1 - level) / 2, (1 + level) / 2])
+        table = np.full((5, int(np.prod(reduced.shape))), np.nan)
+        valid = np.ravel(estimate.status != Status.INVALID)
+        if self.is_declared:
+            table[:] = [np.broadcast_to(row, reduced.shape).ravel() for row in _described(self._frozen(values), shares)]
+            table[:, ~valid] = np.nan
+        # Arguments outside the family's domain mostly mean infinite mass, but a formula may also fail for no data.
+        pending = valid & np.isnan(table[2])
+        for places, curve, mode in self._problems(reduced, estimate.value, pending) if pending.any() else ():
+            table[:, places] = np.array(self._integrated(curve.tabulated(mode), shares))[:, None]
+        mean, sd, median, low, high = (row.reshape(reduced.shape) if reduced.shape else float(row[0]) for row in table)
+        return Summary(mean, sd, median, (low, high), level, ~np.isnan(median) if reduced.shape else median == median)
+
+    def _integrated(self, tabulated: Tabulated, shares: np.ndarray) -> list[float]:
+        if not tabulated.proper:
+            return [np.nan] * 5
+        points = np.rint(tabulated.ppf(shares)) if self._density.range.integer else tabulated.ppf(shares)
+        mean = points[0] + tabulated.moment(1, points[0])
+        return [mean, np.sqrt(tabulated.moment(2, mean)) if np.isfinite(mean) else abs(mean), *points]
+
+    def single(self, values: Values) -> tuple[Any, Reduced]:
+        """The estimate and the inputs, for what takes no arrays."""
+        estimate, reduced = self.evaluator(values), self._reduction(values)
+        if reduced.shape:
+            raise InputError("This takes one number for each constant, not arrays. Call it once for each.")
+        return estimate, reduced
+
+    @np.errstate(all="ignore")
+    def curve(self, values: Values) -> tuple[Curve, Tabulated]:
+        density, (estimate, reduced) = self._density, self.single(values)
+        curve = density.at(reduced.scalars, reduced.samples)
+        if not (tabulated := curve.tabulated(estimate.value)).proper:
+            raise InputError(_IMPROPER)
+        return curve, tabulated
+
+    @np.errstate(all="ignore")
+    def distribution(self, values: Values) -> Any:
+        from symmap.posterior.frozen import frozen
+
+        if not self.is_declared:
+            return frozen(*self.curve(values))
+        self.evaluator(values)
+        if self.model.arrays:
+            try:
+                return self._frozen(values)
+            except (ValueError, np.linalg.LinAlgError):
+                raise InputError(_IMPROPER) from None
+        reduced = self._reduction(values)
+        known = self._frozen(values)
+        return known if reduced.shape or not np.isnan(known.median()) else frozen(*self.curve(values))
+
+    @np.errstate(all="ignore")
+    def laplace(self, values: Values, curvature: list[list[sp.Expr]]) -> Any:
+        from scipy import stats
+
+        estimate, reduced = self.single(values)
+        if estimate.status != Status.INTERIOR:
+            raise InputError(f"The Laplace approximation needs an interior mode, but the status is {estimate.status}.")
+        first, mode = self.model.unknowns[0], estimate.values
+        at_mode = mode[first.name], {**reduced.scalars, **mode}, reduced.samples
+        precision = np.array([[Evaluator(each, first)(*at_mode) for each in row] for row in curvature])
+        kinks = [
+            Evaluator(node.args[0] - sp.Add(*node.args[1:2]), first)
+            for term in self.model.kernel
+            if not term.sample
+            for node in term.function.atoms(sp.Abs, sp.Max, sp.Min)
+        ]
+        smooth = all(kink(*at_mode) != 0 for kink in kinks) and np.isfinite(precision).all()
+        if not smooth or np.linalg.eigvalsh(precision)[0] <= 0:
+            raise InputError("The Laplace approximation needs a rounded peak, but this one is sharp or flat.")
+        if len(mode) == 1:
+            return stats.norm(mode[first.name], precision.item() ** -0.5)
+        return stats.multivariate_normal(list(mode.values()), np.linalg.inv(precision))
+
+
+def _described(distribution: Any, shares: np.ndarray) -> list[Any]:
+    mean, (lower, upper) = distribution.mean(), distribution.support()
+    # SciPy calls the mean infinite also where both tails are too heavy for it to be defined.
+    mean = np.where(np.isinf(mean) & np.isinf(lower) & np.isinf(upper), np.nan, mean)
+    sd = np.where(np.isfinite(mean), distribution.std(), np.abs(mean))
+    return [mean, sd, *map(distribution.ppf, shares)]
+
+
+def _shaped(model: Model, member: Member, arguments: list[Any], found: Values) -> Iterator[Any]:
+    """Each argument of a family of arrays with the axes that SciPy expects."""
+    size = model.arrays[model.unknowns[0].name].shape[0]
+    size = int(found.get(str(size), size))
+    for value, kind in zip(arguments, member.family.kinds[1:], strict=True):  # type: ignore[union-attr]
+        yield float(value) if kind == Kind.SCALAR else np.broadcast_to(value, (size,) * (1 + (kind == Kind.MATRIX)))

@@ -1,0 +1,121 @@
+"""The estimate and its other cases, for a document."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from symmap.algebra.matrices import Estimated
+from symmap.algebra.signs import ALWAYS, Condition
+from symmap.families.arrays import Kind
+from symmap.render.document import Block, Display, Items, Paragraph, Row, inline, listed
+from symmap.render.pen import Pen, capitalised
+from symmap.solve import marginal_modes
+from symmap.solve.cases import decided
+from symmap.solve.merging import merged
+from symmap.solve.outcomes import Answer, Branch, Contest, Implicit, Outcome
+from symmap.status import Status
+
+
+def _parts(branch: Branch) -> Iterator[tuple[Condition, Outcome]]:
+    if isinstance(branch.outcome, Contest) and not branch.outcome.threshold:
+        yield branch.condition, branch.outcome
+    else:
+        yield from decided(branch)
+
+
+def _rows(pen: Pen, answer: Answer) -> tuple[Row, ...]:
+    pairs = zip(pen.model.unknowns, answer.values, strict=True)
+    return tuple(Row(pen.estimate(pen.entry(unknown, value)), "=", pen.write(value)) for unknown, value in pairs)
+
+
+def _place(pen: Pen, answer: Answer) -> str:
+    if answer.status == Status.NO_MAXIMUM:
+        return "the limit at infinity"
+    if sp.nan in answer.values:
+        return f"the plateau from {' to '.join(map(pen, answer.ties))}"
+    pairs = zip(pen.model.unknowns, answer.values, strict=True)
+    return listed([inline(f"{pen.write(pen.entry(unknown, value))} = {pen.write(value)}") for unknown, value in pairs])
+
+
+def described(pen: Pen, outcome: Outcome) -> str:
+    """A clause that says where the maximum is."""
+    if isinstance(outcome, Implicit):
+        return "there is a single peak" if outcome.unimodal else "a numeric search compares the local maxima"
+    if isinstance(outcome, Contest):
+        return f"the maximum is the highest of {listed([_place(pen, each) for each in outcome.answers])}"
+    points, is_whole = list(map(pen, outcome.ties)), pen.model.ranges[pen.model.unknowns[0]].integer
+    match outcome.status:
+        case Status.NO_MAXIMUM:
+            return "there is no maximum, as the supremum lies at infinity"
+        case Status.INVALID:
+            return "the data have probability zero, so there is no posterior"
+        case Status.NOT_UNIQUE if points[1:]:
+            return f"every {'whole number' if is_whole else 'value'} from {points[0]} to {points[1]} is a maximum"
+        case Status.NOT_UNIQUE:
+            return "several values tie for the maximum"
+        case Status.UNBOUNDED if sp.nan in outcome.values:
+            return f"the density is unbounded{f' at {listed(points)}' if points else ''}, so there is no single mode"
+        case Status.UNBOUNDED:
+            return f"the density is unbounded at {_place(pen, outcome)}"
+        case Status.BOUNDARY:
+            return f"the maximum is on the boundary, at {_place(pen, outcome)}"
+    return f"the maximum is at {_place(pen, outcome)}"
+
+
+def as_items(pen: Pen, cases: list[tuple[Condition, Outcome]]) -> Items:
+    return Items(tuple(f"{capitalised(pen.when(when) or 'always')}, {described(pen, each)}." for when, each in cases))
+
+
+def unfolded(pen: Pen) -> list[tuple[Condition, Outcome]]:
+    """Every case given data, with the ends of the range spelled out."""
+    solution = pen.solution
+    if not solution.closed_form or pen.model.kind_of(pen.model.unknowns[0]) == Kind.SIMPLEX:
+        return summarised(pen)
+    return [(condition, outcome) for outcome, condition in merged(solution.with_data, lambda region: region.outcome)]
+
+
+def summarised(pen: Pen) -> list[tuple[Condition, Outcome]]:
+    return [part for branch in pen.solution.summary for part in _parts(branch)]
+
+
+def candidates(pen: Pen, contest: Contest) -> Iterator[Block]:
+    """The height of each, which is the log-posterior there up to one constant."""
+    points = [each.values[0] for each in contest.answers]
+    if sp.nan in points or max(len(pen.write(each)) for each in points) > 20:
+        yield Items(tuple(f"{_place(pen, each)}{',.'[each is contest.answers[-1]]}" for each in contest.answers))
+        return
+    pairs = zip(points, contest.heights, strict=True)
+    yield Display(tuple(Row(f"{pen.ell()}({pen.write(x)})", "=", pen.up_to_constant(pen.write(h))) for x, h in pairs))
+
+
+def conclusion(pen: Pen, shown: list[tuple[Condition, Outcome]] | None) -> Iterator[Block]:
+    """The main case, and then those of the others that are not among the `shown`, which is None without working."""
+    (condition, main), *others = summarised(pen)
+    opening = f"{pen.when(condition)}, " * (condition != ALWAYS)
+    scale = f" on the scale of {pen(pen.model.transform.function)}" if pen.model.transform else ""
+    aim = f"the {'joint ' * bool(pen.model.unknowns[1:])}{pen.aim}{scale}"
+    if isinstance(main, Contest):
+        yield Paragraph(
+            capitalised(f"{opening}{aim} is whichever has the greatest log-posterior, {inline(pen.ell())}:")
+        )
+        yield from candidates(pen, main)
+    elif isinstance(main, Answer) and sp.nan not in main.values:
+        yield Paragraph(capitalised(f"{opening}{aim} is"))
+        yield Display(_rows(pen, main))
+    elif opening or not (isinstance(main, Implicit) and shown is not None):
+        yield Paragraph(capitalised(f"{opening}{described(pen, main)}."))
+    if others := [each for each in others if each[1] not in {outcome for _, outcome in shown or ()}]:
+        yield from (Paragraph("Otherwise:"), as_items(pen, others))
+    yield from _notes(pen)
+
+
+def _notes(pen: Pen) -> Iterator[Block]:
+    solution, notes = pen.solution, []
+    for each in {each for formula in solution.formulas or () for each in formula.atoms(Estimated)}:
+        notes.append(f"Here {pen(each.args[0])} is the estimate of {pen(sp.Symbol(each.args[0].name[:-4]))}.")
+    yield from [Paragraph(" ".join(notes))] * bool(notes)
+    for unknown, mode in marginal_modes(solution).items():
+        yield Paragraph(
+            f"A joint mode need not be made of marginal ones: the posterior of {pen(unknown)} alone peaks at"
+        )
+        yield Display((Row("", "", pen.write(mode)),))

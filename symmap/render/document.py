@@ -1,0 +1,69 @@
+"""A document, apart from its format: headings, prose and displayed equations. Its mathematics is already spelled."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Heading:
+    title: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    prose: str
+
+
+@dataclass(frozen=True)
+class Items:
+    items: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of a display. Without a left side, it goes on from the line before."""
+
+    left: str
+    relation: str
+    right: str
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Display:
+    rows: tuple[Row, ...]
+    stop: str = "."
+    """The punctuation after the last row."""
+
+    def punctuated(self) -> list[tuple[Row, str]]:
+        following = [*("," * bool(row.left) for row in self.rows[1:]), self.stop]
+        return list(zip(self.rows, following, strict=True))
+
+
+Block = Heading | Paragraph | Items | Display
+
+
+def inline(maths: str) -> str:
+    """Mathematics inside prose. No name can hold the marks around it."""
+    return f"\x02{maths}\x03"
+
+
+def spelled(prose: str, words: Callable[[str], str], maths: Callable[[str], str]) -> str:
+    parts = re.split("[\x02\x03]", prose)
+    return "".join((maths if position % 2 else words)(part) for position, part in enumerate(parts))
+
+
+def flowing(blocks: Iterable[Block]) -> list[Block]:
+    """Prose that follows prose joins its paragraph."""
+    joined: list[Block] = []
+    for block in blocks:
+        if joined and isinstance(block, Paragraph) and isinstance(last := joined[-1], Paragraph):
+            joined[-1] = Paragraph(f"{last.prose} {block.prose}")
+        else:
+            joined.append(block)
+    return joined
+
+
+def listed(phrases: list[str], conjunction: str = "and") -> str:
+    return f"{', '.join(phrases[:-1])} {conjunction} {phrases[-1]}" if phrases[1:] else phrases[0]

@@ -1,0 +1,154 @@
+"""The notation of a worked derivation, in plain text or in LaTeX: what stands around the formulas."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import sympy as sp
+
+from symmap.algebra.signs import Comparison, Condition
+from symmap.families.arrays import Kind
+from symmap.families.distribution import Distribution
+from symmap.model.kernel import Kernel, Term, derivative
+from symmap.model.statements import Sample
+from symmap.notation.latex import LatexLayout
+from symmap.notation.layout import Layout
+from symmap.notation.text import TextLayout
+from symmap.render.document import inline, listed
+from symmap.render.statements import distribution_text
+from symmap.solve.regions import Region
+from symmap.solve.solution import Solution
+from symmap.solve.tidying import unwrapped
+
+_SPELLINGS = {
+    "sim": ("~", r"\sim"),
+    "propto": ("∝", r"\propto"),
+    "approx": ("≈", r"\approx"),
+    "given": ("{} | {}", r"{} \mid {}"),
+    "times": ("{}*{}", r"{}\, {}"),
+    "dot": ("{} * {}", r"{} \cdot {}"),
+    "over": ("{}/{}", r"\frac{{{}}}{{{}}}"),
+    "log": ("log {}", r"\log {}"),
+    "const": ("const", r"\text{{const}}"),
+    "ell": ("l", r"\ell"),
+    "profile": ("l_{}", r"\ell_{{{}}}"),
+    "partial": ("d{}/d{}", r"\frac{{\partial {}}}{{\partial {}}}"),
+    "gradient": ("d{}/d{}", r"\nabla_{{{1}}} {0}"),
+    "sum": ("sum({2})", r"\sum_{{{}=1}}^{{{}}} {}"),
+    "product": ("prod({2})", r"\prod_{{{}=1}}^{{{}}} {}"),
+    "range": ("{} = 1, ..., {}", r"{} = 1, \dots, {}"),
+    "determinant": ("det({})^({})", r"\lvert {} \rvert^{{{}}}"),
+    "mean": ("E[{}]", r"\operatorname{{E}}[{}]"),
+    "variance": ("Var[{}]", r"\operatorname{{Var}}[{}]"),
+    "power of ten": ("{}e{}", r"{} \times 10^{{{}}}"),
+}
+
+
+class Pen:
+    def __init__(self, solution: Solution, *, is_latex: bool) -> None:
+        self.solution, self.model, self.is_latex = solution, solution.model, is_latex
+        self.write: Layout = LatexLayout(self.model.style) if is_latex else TextLayout(self.model.ranks)
+        self.data = [each for each in self.model.statements if not self.model.is_prior(each)]
+        self.aim = "MAP estimate" if self.data else "mode"
+
+    def __call__(self, expression: sp.Basic) -> str:
+        """For prose."""
+        return inline(self.write(expression))
+
+    def spell(self, what: str, *parts: object) -> str:
+        return _SPELLINGS[what][self.is_latex].format(*parts)
+
+    def terms(self, kernel: Kernel, unknown: sp.Symbol | None = None) -> list[tuple[bool, str]]:
+        """The kernel's signed terms, or those of its derivative in `unknown`, in the order in which they came."""
+        written = []
+        for term in kernel:
+            function = derivative(unwrapped(term.function), unknown) if unknown else term.function
+            multiple, function = function.as_coeff_Mul()
+            if (coefficient := term.coefficient * abs(multiple)) and function == 1 and not term.sample:
+                written += self.write.signed_terms((coefficient * sp.sign(multiple)).factored())
+            elif coefficient:
+                negative, each = self.write.signed(Term(coefficient, function, term.sample).expression(), absorb=False)
+                written.append((negative != bool(multiple < 0), each))
+        return written
+
+    def kernel(self, kernel: Kernel, unknown: sp.Symbol | None = None) -> str:
+        return self.write.joined(self.terms(kernel, unknown) or [(False, "0")])
+
+    def names(self, names: Sequence[object]) -> str:
+        return ", ".join(self.write(sp.Symbol(str(name))) for name in names)
+
+    def fresh(self, *candidates: str) -> sp.Symbol:
+        """A letter that the model does not use."""
+        taken = {*self.model.names, *map(str, (*self.model.inputs, *self.model.dimensions))}
+        return sp.Symbol(next((each for each in candidates if each not in taken), f"{candidates[0]}_star"))
+
+    @cached_property
+    def region(self) -> Region:
+        """Where the solution's steps hold."""
+        steps = self.solution.steps
+        return next(each for each in self.solution.principal if each.steps in (steps, steps[1:]))
+
+    @cached_property
+    def observed(self) -> str:
+        return self.names([each.name for each in self.data]) if len(self.data) < 4 else self.write(self.fresh("D"))
+
+    @cached_property
+    def unknowns(self) -> str:
+        return self.names(self.model.unknowns)
+
+    def given(self, subject: str, known: str) -> str:
+        return self.spell("given", subject, known) if known else subject
+
+    def density_of(self, subject: str, known: str = "") -> str:
+        return f"{self.write(self.fresh('p', 'f', 'g'))}({self.given(subject, known)})"
+
+    def ell(self, stage: int = 0) -> str:
+        """The log-posterior, once `stage` unknowns have been maximised out."""
+        return self.spell("profile", stage) if stage else self.spell("ell")
+
+    def up_to_constant(self, written: str) -> str:
+        return self.spell("const") if written == "0" else f"{written} + {self.spell('const')}"
+
+    def entry(self, unknown: sp.Symbol, value: sp.Expr) -> sp.Expr:
+        """`p[k]` for a formula that goes entry by entry."""
+        entries = value.atoms(sp.Indexed) if self.model.kind_of(unknown) == Kind.SIMPLEX else ()
+        return sp.IndexedBase(unknown.name)[next(iter(entries)).indices[0]] if entries else unknown
+
+    def estimate(self, unknown: sp.Expr, kind: str = "MAP") -> str:
+        kind = kind if self.data else "mode"
+        if isinstance(self.write, LatexLayout):
+            return self.write.estimate(unknown, kind)
+        name, bracket, index = self.write(unknown).partition("[")
+        return f"{name}_{kind}{bracket}{index}"
+
+    def over_sample(self, operator: str, sample: Sample, body: str) -> str:
+        return self.spell(operator, self.write(sample.index), self.write(sample.size), body)
+
+    def distribution(self, distribution: Distribution) -> str:
+        if not isinstance(self.write, LatexLayout):
+            return distribution_text(distribution, self.write)
+        arguments = (
+            rf"\text{{{keyword}}} = ".replace("_", r"\_") * bool(keyword)
+            + (self.distribution(value) if isinstance(value, Distribution) else self.write(value))
+            for keyword, value in distribution.arguments
+        )
+        name = distribution.name.replace("_", r"\_")
+        if not distribution.arguments:
+            return rf"\operatorname{{{name}}}"
+        return self.write.applied(
+            rf"\operatorname{{{name}}}",
+            (",\\ " if any(key for key, _ in distribution.arguments) else ", ").join(arguments),
+        )
+
+    def all_of(self, clause: Sequence[Comparison]) -> str:
+        """For prose."""
+        # A comparison may end in words, which belong to the prose.
+        parts = (each.partition(r"\text{ is ") for each in dict.fromkeys(self.write.comparisons(clause)))
+        return listed([inline(maths) + f" is {words[:-1]}" * bool(words) for maths, _, words in parts])
+
+    def when(self, condition: Condition) -> str:
+        """For prose: `when a > 1 and b > 1, or when n = 0`."""
+        return ", or ".join(f"when {self.all_of(clause)}" for clause in condition if clause)
+
+
+def capitalised(prose: str) -> str:
+    return prose[:1].upper() + prose[1:]

@@ -1,0 +1,211 @@
+"""The opening of a worked derivation: the model, Bayes' theorem, the densities and the log-posterior."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from symmap.algebra.facts import Facts
+from symmap.algebra.matrices import LogDeterminant
+from symmap.algebra.polynomial import symbols_of
+from symmap.algebra.signs import POSITIVE, Comparison
+from symmap.families import Family, find
+from symmap.model.kernel import Kernel
+from symmap.model.separation import Separator
+from symmap.model.statements import Statement
+from symmap.render.document import Block, Display, Heading, Paragraph, Row, inline, listed
+from symmap.render.pen import Pen
+from symmap.render.statements import stated_rules
+
+
+def the_model(pen: Pen) -> Iterator[Block]:
+    model, write, rows = pen.model, pen.write, []
+    for each in model.statements:
+        remark = pen.spell("range", write(each.sample.index), write(each.sample.size)) if each.sample else ""
+        rows.append(Row(write(each.variable), pen.spell("sim"), pen.distribution(each.distribution), remark))
+    unknowns, rules = listed(list(map(pen, model.unknowns))), _rules(pen)
+    yield Heading("Model")
+    if pen.data:
+        observed = listed([pen(each.variable) for each in pen.data])
+        independent = "independent " * any(each.sample for each in pen.data)
+        yield Paragraph(f"We estimate {unknowns} from the {independent}data {observed}, under the model")
+    else:
+        yield Paragraph(f"We seek the most probable {unknowns}, given that")
+    yield Display(tuple(rows), "," if rules else ".")
+    notes = [f"where {pen.all_of(rules)}."] if rules else []
+    weights = dict.fromkeys(sample.weight for sample in model.samples if sample.weight)
+    notes += [f"Each observation's log-likelihood has the weight {pen(weight)}." for weight in weights]
+    if definitions := list(_definitions(pen)):
+        notes.append(f"We write {listed(definitions)}.")
+    yield from [Paragraph(" ".join(notes))] * bool(notes)
+
+
+def _rules(pen: Pen) -> list[Comparison]:
+    """The rules on the inputs, less those that the others imply. The working takes each sample not to be empty."""
+    rules = stated_rules(pen.model)
+    totals = dict.fromkeys(sample.total for sample in pen.model.samples if sample.total.is_Symbol)
+    rules += [Comparison(total, sp.S.Zero, POSITIVE) for total in totals]
+    for rule in rules[::-1]:
+        facts = Facts()
+        for other in (each for each in rules if each is not rule and each.symbols & rule.symbols):
+            facts = facts.given(other.difference, other.signs)
+        if facts.proves(rule.difference, rule.signs):
+            rules.remove(rule)
+    return rules
+
+
+def _definitions(pen: Pen) -> Iterator[str]:
+    model = pen.model
+    for each in (each for each in model.statistics if each.symbol in model.inputs):
+        name = sp.IndexedBase(each.symbol.name)[sp.Symbol("k")] if each.reducer == "count" else each.symbol
+        if each.reducer == "count" and model.arrays[each.term.name.partition("[")[0]].kind == "label":
+            weight = "the number" if each.weight == 1 else "the total weight"
+            yield f"{pen(name)} for {weight} of observations in category {pen(name.indices[0])}"
+        elif pen.write(name) != pen.write(each.definition):
+            yield inline(f"{pen.write(name)} = {pen.write(each.definition)}")
+    for unknown in (each for each in model.unknowns if each.name in model.arrays):
+        size, *more = model.arrays[unknown.name].shape
+        if size.is_Symbol and not any(size == model.arrays[u.name].shape[0] for u in _earlier_arrays(pen, unknown)):
+            yield f"{pen(size)} for the number of {'rows' if more else 'entries'} of {pen(unknown)}"
+
+
+def _earlier_arrays(pen: Pen, unknown: sp.Symbol) -> list[sp.Symbol]:
+    return [each for each in pen.model.unknowns[: pen.model.unknowns.index(unknown)] if each.name in pen.model.arrays]
+
+
+def bayes(pen: Pen) -> Iterator[Block]:
+    if not pen.data:
+        return
+    unknowns, observed = pen.unknowns, pen.observed
+    joint, evidence = (
+        pen.spell("times", pen.density_of(observed, unknowns), pen.density_of(unknowns)),
+        pen.density_of(observed),
+    )
+    yield Heading("Bayes' theorem")
+    yield Paragraph("The MAP estimate maximises the posterior")
+    yield Display((Row(pen.density_of(unknowns, observed), "=", pen.spell("over", joint, evidence)),))
+    varying = listed(list(map(pen, pen.model.unknowns)), "or")
+    yield Paragraph(
+        f"The evidence {inline(evidence)} does not depend on {varying}, so it cannot move the maximum, and drops out:"
+    )
+    yield Display((Row(pen.density_of(unknowns, observed), pen.spell("propto"), joint),))
+
+
+def densities(pen: Pen) -> Iterator[Block]:
+    model, priors = pen.model, len(pen.model.statements) - len(pen.data)
+    statements = sorted(model.statements, key=model.is_prior)
+    yield Heading("Likelihood and prior" if pen.data else "Density")
+    product = "The densities of independent observations multiply. " * bool(model.samples or pen.data[1:])
+    both = f"The likelihood and the prior{'s' * (priors > 1)} are"
+    yield Paragraph(product + both if pen.data else "The density is")
+    yield Display(tuple(row for each in statements for row in _density(pen, each)))
+    notes = [
+        f"Jeffreys' prior for {pen(each.variable)} is the square root of the Fisher information."
+        for each in statements
+        if each.distribution.name == "Jeffreys"
+    ]
+    if ranges := [each for unknown in model.unknowns for each in _range(pen, unknown)]:
+        notes.append(f"Here {listed(ranges)}.")
+    notes += [f"The density is zero unless {pen.all_of(model.unsolved)}."] if model.unsolved else []
+    yield from [Paragraph(" ".join(notes))] * bool(notes)
+
+
+def _range(pen: Pen, unknown: sp.Symbol) -> Iterator[str]:
+    bounds = pen.model.ranges[unknown]
+    lower, upper = bounds.ends(pen.model.facts)
+    if not bounds.options and not (lower.is_infinite and upper.is_infinite):
+        yield f"{pen(unknown)} ranges {'over the whole numbers ' * bounds.integer}from {pen(lower)} to {pen(upper)}"
+
+
+def _density(pen: Pen, statement: Statement) -> Iterator[Row]:
+    distribution, write, sample = statement.distribution, pen.write, statement.sample
+    known = pen.names([each for each in pen.model.unknowns if each in distribution.symbols - {statement.variable}])
+    name = pen.names([statement.name])
+    if distribution.options and pen.model.is_prior(statement):
+        whole = sp.Add(*(weight for _, weight in distribution.options))
+        for value, weight in distribution.options:
+            yield Row(pen.density_of(f"{name} = {write(value)}", known), "=", write(weight / whole))
+        return
+    if distribution.kind:
+        yield Row(pen.density_of(name, known), pen.spell("propto"), _exponentiated(pen, distribution.log_density))
+        return
+    body = write.density(distribution.density, statement.variable)
+    if sample:
+        body = write.bracket(body) if distribution.density.is_Add or sample.weight else body
+        power = write(sample.weight) if sample.weight else ""
+        body += (f"^{{{power}}}" if pen.is_latex else f"^{power}") * bool(power)
+        body = pen.over_sample("product", sample, body)
+    whole = isinstance(find(distribution.name), Family) and not (sample and sample.weight)
+    moving = any(symbols_of(end) for end in (distribution.lower, distribution.upper)) and not distribution.discrete
+    limited = moving or distribution.name in ("Uniform", "DiscreteUniform", "Truncated", "Density")
+    support = write.condition((tuple(distribution.support()),)) if limited and distribution.support() else ""
+    yield Row(
+        pen.density_of(name, known),
+        "=" if whole else pen.spell("propto"),
+        body,
+        write.words("for ") * bool(support) + support,
+    )
+
+
+def _exponentiated(pen: Pen, log_density: sp.Expr) -> str:
+    """The density of a vector or a matrix, without the factors that hold no unknown."""
+    write, factors, exponent = pen.write, [], sp.S.Zero
+    for term in Kernel.of_parts(Separator(frozenset(pen.model.unknowns), pen.model.interior).parts(log_density)):
+        function, power = term.function, term.coefficient.factored()
+        if isinstance(function, LogDeterminant):
+            factors.append(pen.spell("determinant", write(function.args[0]), write.exponent(power)))
+        elif isinstance(function, sp.log):
+            factors.append(write.single(sp.Pow(function.args[0], power, evaluate=False)))
+        elif isinstance(function, sp.Sum) and (logarithm := function.atoms(sp.log).pop()):
+            (category, _, size), entry = function.limits[0], logarithm.args[0] ** (function.function / logarithm)
+            factors.append(pen.spell("product", write(category), write(size), write(entry)))
+        else:
+            exponent += term.expression()
+    factors += [write(sp.exp(exponent, evaluate=False))] * (exponent != 0)
+    return (" " if pen.is_latex else "*").join(factors) or "1"
+
+
+def log_posterior(pen: Pen) -> Iterator[Block]:
+    model, write = pen.model, pen.write
+    statements = sorted(
+        zip(model.statements, model.contributions, strict=True), key=lambda pair: model.is_prior(pair[0])
+    )
+    terms = [term for statement, kernel in statements for term in _logarithm(pen, statement, kernel)]
+    yield Heading(title := "Log-posterior" if pen.data else "Log-density")
+    opening = f"The logarithm is increasing, so we may maximise the {title.lower()} {inline(pen.ell())} instead."
+    if transform := model.transform:
+        terms += pen.terms(transform.log_jacobian)
+        opening += (
+            f" On the scale of {pen(transform.function)} the density is divided by the slope of that function, which"
+            f" adds {pen(transform.log_jacobian.expression())}."
+        )
+    weights = [
+        f"{pen.spell('log', pen.density_of(write(each)))}" for each in model.unknowns if model.ranges[each].options
+    ]
+    collected = pen.terms(model.kernel)
+    forms = [write.joined([*each, *((False, w) for w in weights)] or [(False, "0")]) for each in (terms, collected)]
+    forms = forms[:1] if sorted(terms) == sorted(collected) else forms
+    varying = listed(list(map(pen, model.unknowns)), "or")
+    yield Paragraph(
+        f"{opening} Leaving out what does not depend on {varying}{', and collecting terms' * bool(forms[1:])},"
+    )
+    lefts = (f"{pen.ell()}({pen.unknowns})", "")
+    yield Display(tuple(Row(left, "=", pen.up_to_constant(form)) for left, form in zip(lefts, forms, strict=False)))
+
+
+def _logarithm(pen: Pen, statement: Statement, kernel: Kernel) -> list[tuple[bool, str]]:
+    """A statement's terms as its density shows them: exponents are not multiplied out, nor sums taken apart."""
+    write, sample, separator = pen.write, statement.sample, Separator(frozenset(pen.model.unknowns), pen.model.interior)
+    if statement.distribution.kind or not kernel.terms:
+        return pen.terms(kernel)
+    factors = sp.Mul.make_args(statement.distribution.density)
+    parts = separator.log_density(sp.Mul(*(factor for factor in factors if not isinstance(factor, sp.exp))))
+    exponents = (term for factor in factors if isinstance(factor, sp.exp) for term in sp.Add.make_args(factor.exp))
+    products = [*(multiple * function for function, multiple in parts.items()), *filter(separator.varies, exponents)]
+    terms = [write.signed(term, absorb=False) for term in products]
+    if sample is None:
+        return terms
+    negative = all(minus for minus, _ in terms)
+    body = write.joined([(minus and not negative, written) for minus, written in sorted(terms, key=lambda t: t[0])])
+    body = write.bracket(body) if terms[1:] and (pen.is_latex or sample.weight) else body
+    body = pen.spell("times", write(sample.weight), body) if sample.weight else body
+    return [(negative, pen.over_sample("sum", sample, body))]
