@@ -1,0 +1,76 @@
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from symmap.cli.options import json_option, read_values, with_derivation
+from symmap.errors import InputError
+
+if TYPE_CHECKING:
+    from symmap.api import Derivation
+
+
+@click.command("fit")
+@with_derivation
+@click.argument("file")
+@click.argument("values", nargs=-1)
+@click.option("--column", multiple=True, metavar="NAME=COLUMN", help="Read NAME from a column of another name.")
+@click.option("--by", multiple=True, metavar="COLUMN", help="Estimate for each value of COLUMN. Repeat it for more.")
+@click.option("--each-row", is_flag=True, help="Estimate for each row on its own, with the --by columns as labels.")
+@click.option("--summary", is_flag=True, help="Add the posterior's mean, sd, median and interval.")
+@click.option("--level", type=float, default=0.95, show_default=True, help="The probability inside the interval.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where the file leaves it open.")
+@click.option("--encoding", metavar="NAME", help="The file's encoding, such as cp1250, if it is guessed wrongly.")
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@click.option("-o", "--output", metavar="FILE", help="Write a .csv, .tsv, .json or .parquet file.")
+@json_option
+def fit(
+    derivation: "Derivation",
+    file: str,
+    values: Sequence[str],
+    column: Sequence[str],
+    output: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Fit MODEL to the rows of FILE, with VALUES such as a=2 b=2 for the names that are not columns.
+
+    FILE is CSV, TSV, Parquet or a workbook, or - for standard input.
+    """
+    from symmap import data
+    from symmap.data.result import check_format
+
+    if output:
+        if check_format(output) != ".json" and as_json:
+            raise InputError(f"--json does not go with {output}. Leave it out, or write to a .json file.")
+        if Path(output).exists() and Path(file).exists() and Path(output).samefile(file):
+            raise InputError(f"{output} is the input, which the estimates would replace. Choose another path.")
+    source = click.get_binary_stream("stdin") if file == "-" else file
+    columns = _columns(column, derivation)
+    with warnings.catch_warnings(action="ignore", category=data.FitWarning):
+        result = data.fit(derivation.solution, source, read_values(values), columns=columns, progress=True, **options)
+    stdout = click.get_binary_stream("stdout")
+    if output:
+        result.save(output)
+    elif stdout.isatty() and not as_json:
+        click.echo(result)
+    else:
+        result.write(stdout, ".json" if as_json else ".csv")
+        stdout.flush()
+    for note in result.notes:
+        click.echo(note, err=True)
+
+
+def _columns(words: Sequence[str], derivation: "Derivation") -> dict[str, Any]:
+    """A column's name may hold spaces and commas, except in the list of columns that make a vector."""
+    columns: dict[str, Any] = {}
+    for word in words:
+        name, _, column = (part.strip() for part in word.partition("="))
+        name = name.removesuffix("[i]")
+        if not name or not column or name in columns:
+            raise InputError(f"Cannot use --column {word:.40}. Give each name once, as in --column x=clicks.")
+        is_array = name in derivation.solution.model.arrays
+        columns[name] = [each.strip() for each in column.split(",")] if is_array else column
+    return columns

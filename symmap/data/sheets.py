@@ -1,0 +1,116 @@
+"""Text files and workbooks as rows of text, however they were saved."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from symmap.data.header import Candidate, Wanted, best_header
+from symmap.errors import InputError, suggestion
+
+HEADER_ROWS = 100
+"""How far down the header may be."""
+_DELIMITERS = "\t,;|"
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp1253", "cp932")
+"""Windows-1250 is not guessed, as short Western European files would be taken for it."""
+_BLOCK = 1 << 20
+_END = "\ud800"
+"""A last line that no file can hold. It shows whether a quote was left open."""
+Rows = Iterator[Sequence[str]]
+
+
+class OpenQuote(InputError):
+    """A quote runs on to the end of the file, which it may also do under the wrong delimiter."""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One way of reading a source. `rows` starts from the top each time."""
+
+    name: str
+    rows: Callable[[], Rows]
+    delimiter: str = ""
+    plain_file: Path | None = None
+    """Set where the rows come from UTF-8 text, which DuckDB may be able to read as it is."""
+
+
+def find_header(sheets: Sequence[Sheet], wanted: Wanted, source: str) -> Candidate[Sheet]:
+    def candidates() -> Iterator[Candidate[Sheet]]:
+        for sheet in sheets:
+            with suppress(OpenQuote):
+                for number, cells in enumerate(islice(sheet.rows(), HEADER_ROWS), start=1):
+                    yield Candidate(cells, number, sheet)
+
+    if (header := best_header(candidates(), wanted)) is None:
+        raise InputError(f"There are no rows in {source}. It needs a header with {', '.join(map(repr, wanted))}.")
+    return header
+
+
+def body(header: Candidate[Sheet]) -> Iterator[tuple[int, Sequence[str]]]:
+    """The rows below the header that are not empty, numbered as a spreadsheet shows them."""
+    numbered = islice(enumerate(header.reading.rows(), start=1), header.number, None)
+    return ((number, cells) for number, cells in numbered if "".join(cells).strip())
+
+
+def guessed_encoding(path: Path) -> str:
+    """From the first lines that are not plain ASCII."""
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK):
+            if not block.isascii() or b"\0" in block[:4]:
+                import chardet
+
+                start = block.rfind(b"\n", 0, re.search(rb"[^\x01-\x7f]", block).start()) + 1  # type: ignore[union-attr]
+                return chardet.detect(block[start:] + file.read(4), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+    return "utf-8"
+
+
+def text_sheets(path: Path, name: str, encoding: str) -> list[Sheet]:
+    """One for each delimiter. The header will show which is right."""
+
+    def rows(delimiter: str) -> Rows:
+        number = 1
+        try:
+            with path.open(encoding=encoding) as file:
+                lines = chain([file.readline().removeprefix("\ufeff")], file, [_END])
+                for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+                    if cells and cells[-1].endswith(_END):
+                        if cells != [_END]:
+                            raise csv.Error
+                        return
+                    yield cells
+                    number += 1
+        except (UnicodeError, LookupError):
+            raise InputError(f"Cannot read {name} as {encoding}. Give its encoding, as in --encoding cp1250.") from None
+        except csv.Error:
+            raise OpenQuote(f"Row {number} of {name} opens a quote and does not close it. Close it.") from None
+
+    plain = path if encoding.lower() in ("utf-8", "utf8", "utf-8-sig") else None
+    return [Sheet(name, partial(rows, delimiter), delimiter, plain) for delimiter in _DELIMITERS]
+
+
+def workbook_sheets(path: Path, name: str, chosen: str | None) -> list[Sheet]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        if chosen is not None and chosen not in book.sheet_names:
+            hint = suggestion(chosen, book.sheet_names) or f" It has: {', '.join(book.sheet_names)}."
+            raise InputError(f"There is no sheet {chosen!r} in {name}.{hint}")
+        titles = book.sheet_names if chosen is None else [chosen]
+        grids = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
+    except CalamineError as error:
+        raise InputError(f"Cannot read {name} as a workbook: {error}. Save it again as .xlsx or .csv.") from None
+    return [grid_sheet(f"sheet {title!r} of {name}", grid) for title, grid in grids.items()]
+
+
+def grid_sheet(name: str, grid: Sequence[Sequence[Any]]) -> Sheet:
+    def text(cell: Any) -> str:
+        return "" if cell is None else str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+    return Sheet(name, lambda: ([*map(text, row)] for row in grid))

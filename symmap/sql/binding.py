@@ -1,0 +1,138 @@
+"""Bind a model to a table: which names are given, which are columns, and how rows are pooled."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from symmap.errors import InputError
+from symmap.model import read_model
+from symmap.model.arguments import tokens
+from symmap.model.constraints import Rule
+from symmap.model.record import Model
+from symmap.model.statements import Sample
+from symmap.notation.names import plain_name
+from symmap.notation.syntax import parse
+from symmap.program.compiled import define, printer_for
+from symmap.program.inputs import Inputs
+from symmap.program.languages import PYTHON
+from symmap.solve import solve
+from symmap.solve.solution import Solution
+
+
+@dataclass(frozen=True)
+class Binding:
+    solution: Solution
+    """With the columns indexed, where rows are pooled."""
+    values: Mapping[str, Any]
+    columns: Mapping[str, Any]
+    """The table's column for each other name. One that is not indexed must be constant within a group."""
+    each_row: bool
+
+    @property
+    def model(self) -> Model:
+        return self.solution.model
+
+    @cached_property
+    def constants(self) -> dict[sp.Symbol, float]:
+        """The given scalars. A covariate that is given takes the same value in every row."""
+        scalars = (name for name in self.values if name not in self.model.arrays)
+        return {self.symbol(name): _number(name, self.values[name]) for name in scalars}
+
+    def symbol(self, name: str) -> sp.Symbol:
+        return self.model.columns[name][0] if name in self.model.columns else sp.Symbol(name)
+
+    @cached_property
+    def samples(self) -> dict[Sample | None, list[sp.Symbol]]:
+        """The columns that a row must fill to count towards each sample. A model with no sample has the key None."""
+        owners = {name: sample for name, (_, sample) in self.model.columns.items()}
+        return {
+            sample: [self.symbol(name) for name in self.columns if owners.get(name, sample) == sample]
+            for sample in self.model.samples or [None]
+        }
+
+    def row_rules(self, sample: Sample | None) -> list[Rule]:
+        """The rules that one row of a sample can break."""
+        columns = {*self.samples[sample]}
+        return [r for r in self.model.rules if r.symbols & columns and r.symbols <= columns.union(self.constants)]
+
+
+def bind(
+    solution: Solution, values: Mapping[Any, Any] | None, columns: Mapping[str, Any] | None, *, each_row: bool = False
+) -> Binding:
+    """A name without a value is read from a column: the one that `columns` gives, or that of its own name."""
+    model, inputs = solution.model, Inputs(solution.model)
+    if not all(each is None or hasattr(each, "keys") for each in (values, columns)):
+        raise InputError("Give values and columns by name, as in values={'a': 2} and columns={'x': 'clicks'}.")
+    given, renamed = inputs.named(values or {}), inputs.named(columns or {})
+    derived = {str(each) for each in (*model.unknowns, *(sample.size for sample in model.samples))}
+    names = [name for name in model.names if name not in derived]
+    for name in (*given, *renamed):
+        if name not in names and name not in map(str, model.dimensions):
+            raise InputError(f"'{name}' is computed from the rows of the table. Leave it out.")
+        if name in given and name in renamed:
+            raise InputError(f"'{name}' has both a value and a column. Give one or the other.")
+        if name in given and name in model.columns and any(name == each.name for each in model.statements):
+            raise InputError(f"'{name}' is read from the table, so it takes no value. Leave it out.")
+    read = {name: renamed.get(name, name) for name in names if name not in given}
+    if not read:
+        raise InputError("Every name has a value, so nothing is read from the table. Leave out those that are columns.")
+    binding = Binding(solution if each_row or model.arrays else pooled(solution, read), given, read, each_row)
+    _check_constants(binding)
+    return binding
+
+
+def pooled(solution: Solution, columns: Collection[str]) -> Solution:
+    """The solution with the data's columns indexed: `h ~ Binomial(n, p)` becomes `h[i] ~ Binomial(n[i], p)`."""
+    model, request = solution.model, solution.model.request
+    letters = (sample.index.name for sample in model.samples)
+    default = next(letters, "i" if "i" not in model.names else "_".join(("i", *model.names)))
+    lines = list(zip(parse(request.text, "model").tree.children, model.statements, strict=False))
+    indices: dict[str, set[str | None]] = {}
+    for node, statement in lines:
+        is_data = statement.name in columns and not model.is_prior(statement)
+        index = statement.sample.index.name if statement.sample else default if is_data else None
+        for name in (statement.name, *map(plain_name, tokens(node, "name"))):
+            indices.setdefault(name, set()).add(index)
+    # A name that a prior uses, or that two samples share, has one value for the whole group.
+    chosen = {name: min(own) for name in columns if len(own := indices.get(name, ())) == 1 and None not in own}
+    places = []
+    for node, statement in lines:
+        squares = (each.children[0] for each in node.find_data("square"))
+        uses = [(statement.name, next(squares, node.children[0])), *((plain_name(t), t) for t in tokens(node, "name"))]
+        places += [(t.end_pos, chosen[name]) for name, t in uses if name in chosen and name not in model.columns]
+    text = request.text
+    for position, index in sorted(places, reverse=True):
+        text = f"{text[:position]}[{index}]{text[position:]}"
+    if not places:
+        return solution
+    unknowns = [unknown.name for unknown in model.unknowns]
+    return solve(read_model(text, assume=request.assume, unknowns=unknowns, on=request.on, weights=request.weights))
+
+
+def _number(name: str, value: Any) -> float:
+    try:
+        if not isinstance(value, str | bytes) and math.isfinite(number := float(value)):
+            return number
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"'{name}' must be one finite number, not {value!r:.40}. For a value per group, use a column.")
+
+
+def _check_constants(binding: Binding) -> None:
+    constants = binding.constants
+    for rule in binding.model.rules:
+        if rule.symbols <= constants.keys():
+            symbols = list(rule.symbols)
+            printer = printer_for(PYTHON, symbols)
+            test = define(printer, symbols, [f"return {printer.condition(rule.condition)}"])
+            try:
+                holds = test(*map(constants.get, symbols))
+            except (ArithmeticError, ValueError):
+                holds = False
+            if not holds:
+                values = {name: [v] if name in binding.model.columns else v for name, v in binding.values.items()}
+                raise Inputs(binding.model).broken(rule, values, 0)

@@ -1,0 +1,85 @@
+"""The steps of a query that apply the guarded estimator to each group's statistics."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from symmap.algebra.signs import ALWAYS
+from symmap.program.lowering import Program, lower
+from symmap.program.printer import Unprintable
+from symmap.program.stable import Stabiliser
+from symmap.render.statements import model_text
+from symmap.solve.outcomes import Answer
+from symmap.sql.reduction import Reduction, size_of
+from symmap.status import Status
+
+
+def add_estimator(reduction: Reduction) -> list[str]:
+    """Append a step that numbers each group's case. Returns the final columns: each unknown, then the status."""
+    query, printer = reduction.query, reduction.print
+    program = lower(reduction.binding.solution)
+    cases = list(_cases(reduction, program))
+    valid = printer.joined("\n        AND ", [*group_tests(reduction), *_input_tests(reduction, program)])
+    arms = [f"WHEN ({valid}) IS NOT TRUE THEN 0"]
+    arms += [f"WHEN {test} THEN {k}" if test else f"ELSE {k}" for k, (test, _) in enumerate(cases, start=1)]
+    case, items = printer.column("case"), []
+    numbered = list(enumerate((answer for _, answer in cases), start=1))
+    for position, name in enumerate(query.outputs[:-1]):
+        values = {k: answer.values[min(position, len(answer.values) - 1)] for k, answer in numbered}
+        results = [f"WHEN {k} THEN {printer(value)}" for k, value in values.items() if value is not sp.nan]
+        chosen = _block(f"CASE {case}", results, "  ") if results else "NULL"
+        items.append(f"CAST({chosen} AS {query.dialect.double}) AS {name}")
+    statuses = [f"WHEN {k} THEN '{answer.status}'" for k, answer in numbered]
+    items.append(_block(f"CASE {case}", [*statuses, f"ELSE '{Status.INVALID}'"], "  ") + f" AS {query.outputs[-1]}")
+    query.add_stored()
+    query.add("classified", ["*", _block("CASE", arms, "    ") + f" AS {case}"])
+    return items
+
+
+def group_tests(reduction: Reduction) -> Iterator[str]:
+    """What must hold of a group's rows as a whole."""
+    printer = reduction.print
+    yield f"{reduction.invalid_rows} = 0"
+    yield from (f"NOT {varies}" for varies in reduction.spreads.values())
+    for sample in reduction.model.samples:
+        if not sample.size.is_Symbol or reduction.binding.each_row:
+            yield f"{printer(size_of(sample))} = {sample.size if sample.size.is_Integer else 1}"
+
+
+def _input_tests(reduction: Reduction, program: Program) -> Iterator[str]:
+    """The program's checks, without those that the checks of the rows and the constants have settled."""
+    model, printer, constants = reduction.model, reduction.print, reduction.binding.constants
+    stabilise, settled = Stabiliser(model.facts, model.ranks), {*constants, *(each.size for each in model.samples)}
+    yield from (printer.language.finite.format(printer(each)) for each in program.finite if each not in settled)
+    checked = {rule for sample in reduction.binding.samples for rule in reduction.binding.row_rules(sample)}
+    for rule in model.rules:
+        is_open = not (
+            rule.implied or rule in checked or rule.symbols <= {*constants} or rule.origin == "A sample size"
+        )
+        if is_open and rule.symbols <= {*program.arguments, *constants}:
+            yield printer.condition(stabilise.condition(rule.condition))
+
+
+def _cases(reduction: Reduction, program: Program) -> Iterator[tuple[str, Answer]]:
+    """Each answer with its test, in the order that they are tried. The last test is empty."""
+    model, printer = reduction.model, reduction.print
+    open_ends = [each.symbol for each in model.statistics if each.empty.is_infinite]
+    for stage in program.stages:
+        for symbol, value in stage.definitions:
+            printer.store(symbol, value)
+        for way in stage.exits:
+            if not isinstance(way.result, Answer):
+                raise Unprintable(
+                    f"SQL needs a closed form, and none was found for {model_text(model)}. "
+                    "Use 'symmap fit', which solves it numerically."
+                )
+            tests = [printer.condition(each) for each in (stage.guard, way.condition) if each != ALWAYS]
+            # An end that an empty sample leaves open is infinite, so it is no maximum.
+            for value in (value for value in way.result.values if open_ends and value.has(*open_ends)):
+                infinite = f"NOT {printer.language.finite.format(printer(value))}"
+                yield printer.joined(" AND ", [*tests, infinite]), Answer.none(Status.NO_MAXIMUM)
+            yield printer.joined(" AND ", tests or [""]), way.result
+
+
+def _block(opening: str, arms: list[str], margin: str) -> str:
+    return "".join([opening, *(f"\n{margin}  {arm}" for arm in arms), f"\n{margin}END"])

@@ -1,0 +1,81 @@
+"""Print expressions as SQL. A value that is needed more than once becomes a column of an intermediate step."""
+
+import re
+from itertools import count
+
+import sympy as sp
+
+from symmap.algebra.signs import ALWAYS, Comparison, Condition
+from symmap.notation.expressions import element_parts
+from symmap.program.printer import Printer
+from symmap.sql.dialects import Dialect
+from symmap.sql.special import EXPANSIONS
+
+_DECIMAL = re.compile(r"\b(\d+)(?:\.0|(\.\d+))\b")
+
+
+class Divisor(sp.Function):
+    """Its argument, or NULL for zero."""
+
+
+class SqlPrinter(Printer):
+    """Each symbol is a column, which gets its name when it is first printed."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self.columns: dict[sp.Symbol, str] = {}
+        super().__init__(dialect.language, self.columns)
+        self.steps: list[dict[str, str]] = []
+        """The formula of each stored column, by name. Those of one step use only earlier steps."""
+        self._taken: set[str] = set()
+        self._expanded: dict[sp.Expr, sp.Expr] = {}
+
+    def column(self, name: str) -> str:
+        """`name` in quotes, changed if it is in use. Most databases ignore case, even in quotes."""
+        while name.casefold() in self._taken:
+            name += "_"
+        self._taken.add(name.casefold())
+        return self.dialect.quoted(name)
+
+    def step(self, name: str, value: sp.Expr) -> sp.Symbol:
+        symbol = sp.Dummy(next(each for k in count(1) if (each := f"{name}_{k}") not in self._taken))
+        self.store(symbol, value)
+        return symbol
+
+    def store(self, symbol: sp.Symbol, value: sp.Expr) -> None:
+        name, formula = self(symbol), self(value)
+        used = (depth for depth, step in enumerate(self.steps, start=1) if any(each in formula for each in step))
+        depth = max(used, default=0)
+        if depth == len(self.steps):
+            self.steps.append({})
+        self.steps[depth][name] = formula
+
+    def __call__(self, expression: sp.Expr) -> str:
+        if expression.is_Symbol and expression not in self.columns:
+            self.columns[expression] = self.column(element_parts(expression)[0])
+        if expand := EXPANSIONS.get(type(expression).__name__):
+            if expression not in self._expanded:
+                self._expanded[expression] = self.step("value", expand(self.step, *expression.args))
+            return self(self._expanded[expression])
+        text = super().__call__(expression)
+        return _DECIMAL.sub(rf"\1\2{self.dialect.suffix}", text) if self.dialect.suffix else text
+
+    def _product(self, product: sp.Expr, sign: int) -> str:
+        def guarded(factor: sp.Expr) -> sp.Expr:
+            divides = factor.is_Pow and factor.exp.is_Rational and factor.exp < 0
+            if not divides or factor.base.is_number:
+                return factor
+            return sp.Pow(Divisor(factor.base), factor.exp, evaluate=False)
+
+        return super()._product(sp.Mul(*map(guarded, sp.Mul.make_args(product)), evaluate=False), sign)
+
+    def _power(self, base: sp.Expr, exponent: sp.Expr) -> str:
+        if exponent.is_Integer and "WholePower" in self.language.functions:
+            return self._call("WholePower", [self(base), self(exponent)])
+        return super()._power(base, exponent)
+
+    def comparison(self, comparison: Comparison) -> str:
+        return super().comparison(comparison).replace(" == ", " = ").replace(" != ", " <> ")
+
+    def condition(self, condition: Condition) -> str:
+        return "TRUE" if condition == ALWAYS else super().condition(condition)

@@ -1,0 +1,54 @@
+"""A `SELECT` as a chain of named steps, each of which reads the one before."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
+
+from symmap.errors import InputError
+from symmap.sql.binding import Binding
+from symmap.sql.dialects import Dialect
+from symmap.sql.printer import SqlPrinter
+
+
+def names_of(names: str | Iterable[str] | None) -> list[str]:
+    """One name, or several, as a list."""
+    listed = [names] if isinstance(names, str) or not isinstance(names, Iterable | None) else list(names or ())
+    if not all(isinstance(name, str) and name for name in listed):
+        raise InputError(f"The name of a table or a column must be text, but this was given: {names!r:.60}.")
+    return listed
+
+
+class Query:
+    """`table` holds the parts of the table's name. `by` gives its column for each group column of the result."""
+
+    def __init__(self, binding: Binding, dialect: Dialect, table: Sequence[str], by: Mapping[str, str]) -> None:
+        self.binding, self.dialect = binding, dialect
+        self.print = SqlPrinter(dialect)
+        self.last = ".".join(map(dialect.quoted, table))
+        """What the next step reads."""
+        self.outputs = [self.print.column(name) for name in (*map(str, binding.model.unknowns), "status")]
+        self.groups = {self.print.column(name): dialect.quoted(column) for name, column in by.items()}
+        """Each group column's name in the result, and in the table."""
+        self._steps: list[str] = []
+        self._numbers = count(1)
+        self._taken = {part.casefold() for part in table}
+
+    def add(self, name: str, items: Iterable[str], *clauses: str, hint: str = "") -> str:
+        """Append a step, and return its name. `clauses` follow the name of the step that it reads."""
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        listed = ",\n    ".join(items)
+        self._steps.append(f"{name} AS {hint}(\n  SELECT\n    {listed}\n  FROM {self.last}{''.join(clauses)}\n)")
+        self.last = name
+        return name
+
+    def add_stored(self) -> None:
+        """Append steps for the columns that the printer has stored since the last call."""
+        for step in self.print.steps:
+            items = (f"{formula} AS {name}" for name, formula in step.items())
+            self.add(f"step_{next(self._numbers)}", ["*", *items], hint=self.dialect.stored)
+        self.print.steps.clear()
+
+    def text(self, items: Iterable[str]) -> str:
+        steps, listed = ",\n".join(self._steps), ",\n  ".join(items)
+        return f"WITH {steps}\nSELECT\n  {listed}\nFROM {self.last}"

@@ -1,0 +1,152 @@
+"""The steps of a query that check each row and reduce each group to its statistics."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+import sympy as sp
+
+from symmap.algebra.polynomial import symbols_of
+from symmap.model.statements import Sample
+from symmap.model.statistics import Statistic
+from symmap.notation.expressions import elements_of
+from symmap.program.stable import Ordered, Select
+from symmap.sql.query import Query
+
+
+class Reduction:
+    """A row that lacks a value is left out of its sample. A row that breaks a rule makes its group invalid."""
+
+    def __init__(self, query: Query) -> None:
+        self.query, self.binding, self.print = query, query.binding, query.print
+        self.model = query.binding.model
+        self.complete = {sample: self.print.column("complete") for sample in self.binding.samples}
+        self.valid, self.invalid_rows = self.print.column("valid"), self.print.column("invalid_rows")
+        self.group_constants = [sp.Symbol(name) for name in self.binding.columns if name not in self.model.columns]
+        self.spreads = {each: self.print.column(f"{each}_varies") for each in self.group_constants}
+        """For each column that should be constant within a group, a column that is true where it is not."""
+
+    def add_rows(self) -> None:
+        """Steps that give each row's numbers, whether it is complete, and whether it is valid."""
+        query, dialect = self.query, self.query.dialect
+        labels = [f"t.{column} AS {name}" for name, column in query.groups.items()]
+        numbers = [
+            f"{dialect.number.format('t.' + dialect.quoted(column))} AS {self.print(self.binding.symbol(name))}"
+            for name, column in self.binding.columns.items()
+        ]
+        used = [rule.symbols for sample in self.binding.samples for rule in self.binding.row_rules(sample)]
+        used += [symbols_of(each.term) | symbols_of(each.weight) for each in self.model.statistics]
+        constants = self._constants(frozenset().union(*used))
+        query.add("observed", [*labels, *numbers, *constants], " AS t", hint=self._hint)
+        flags, tests = [], []
+        for sample, symbols in self.binding.samples.items():
+            columns = list(map(self.print, symbols))
+            flags.append(" AND ".join(f"{each} IS NOT NULL" for each in columns) + f" AS {self.complete[sample]}")
+            tests += map(dialect.language.finite.format, columns)
+            tests += (self.print.condition(rule.condition) for rule in self.binding.row_rules(sample))
+        # A test of a missing value is NULL, so it does not fail the row.
+        valid = self.print.joined("\n      AND ", list(dict.fromkeys(tests)))
+        query.add("checked", ["*", *flags, f"({valid}) IS NOT FALSE AS {self.valid}"], hint=self._hint)
+
+    def add_groups(self, statistics: Sequence[Statistic], extras: Sequence[str] = ()) -> None:
+        """Steps that give each group's sizes, statistics and constants, with any `extras`."""
+        query = self.query
+        items = [f"{self.count(f'NOT {self.valid}')} AS {self.invalid_rows}", *extras]
+        items += self._constants([symbol for symbol in self.binding.constants if not elements_of(symbol)])
+        for sample in self.model.samples:
+            size = f"CAST({self.count(self.complete[sample])} AS {query.dialect.double})"
+            items.append(f"{size} AS {self.print(size_of(sample))}")
+        for symbol, varies in self.spreads.items():
+            least, greatest = (self._reduced(name, self.print(symbol)) for name in ("MIN", "MAX"))
+            items += [f"{least} AS {self.print(symbol)}", f"{least} < {greatest} AS {varies}"]
+        means = {each.symbol: each for each in statistics if each.reducer == "mean"}
+        others = [each for each in statistics if each.symbol not in means]
+        terms = {each: self.print(each.term) for each in others if not symbols_of(each.term) & means.keys()}
+        query.add_stored()
+        keys = [f"{query.last}.{name}" for name in query.groups]
+        items += [f"{self._statistic(each, term)} AS {self.print(each.symbol)}" for each, term in terms.items()]
+        join = ""
+        if means and self.binding.each_row:
+            items += [f"{self.print(each.term)} AS {self.print(symbol)}" for symbol, each in means.items()]
+            items += [f"{self.print(sp.S.Zero)} AS {self.print(each.symbol)}" for each in others if each not in terms]
+        elif means:
+            centres = {symbol: sp.Dummy(f"rough_{symbol}") for symbol in means}
+            join = self._add_centres(means, centres)
+            items += self._centred(means, centres, [each for each in others if each not in terms])
+        query.add("statistics", [*keys, *items], join, self._grouping(keys), hint=query.dialect.stored)
+        query.add_stored()
+
+    def count(self, test: str) -> str:
+        return f"CASE WHEN {test} THEN 1 ELSE 0 END" if self.binding.each_row else f"COUNT(CASE WHEN {test} THEN 1 END)"
+
+    def _constants(self, wanted: Collection[sp.Symbol]) -> list[str]:
+        """The suffix makes each a float from the start, where a decimal would be rounded twice."""
+        dialect = self.query.dialect
+        values = {symbol: repr(value) for symbol, value in self.binding.constants.items() if symbol in wanted}
+        return [
+            f"CAST({text}{dialect.suffix * ('e' not in text)} AS {dialect.double}) AS {self.print(symbol)}"
+            for symbol, text in values.items()
+        ]
+
+    @property
+    def _hint(self) -> str:
+        twice = not self.binding.each_row and any(each.reducer == "mean" for each in self.model.statistics)
+        return self.query.dialect.streamed if twice else ""
+
+    def _grouping(self, keys: Sequence[str]) -> str:
+        return f"\n  GROUP BY {', '.join(keys)}" if keys and not self.binding.each_row else ""
+
+    def _reduced(self, function: str, term: str, empty: str = "") -> str:
+        reduced = term if self.binding.each_row else f"{function}({term})"
+        return f"COALESCE({reduced}, {empty})" if empty else reduced
+
+    def _over(self, statistic: Statistic, function: str, term: str, empty: str = "") -> str:
+        """A reduction of `term` over the rows of the statistic's sample that have any weight."""
+        test = self.complete[statistic.sample] + f" AND {self.print(statistic.weight)} > 0" * (statistic.weight != 1)
+        return self._reduced(function, f"CASE WHEN {test} THEN {term} END", empty)
+
+    def _statistic(self, statistic: Statistic, term: str) -> str:
+        reduced = self._over(statistic, statistic.reducer.upper(), term, self.print(statistic.empty))
+        if not any(each.options for each in self.model.ranges.values()):
+            return reduced
+        # Under a Choice, an impossible observation has the term NULL, which SUM alone would skip.
+        impossible = self.count(f"{self.complete[statistic.sample]} AND ({term}) IS NULL")
+        return f"CASE WHEN {impossible} = 0 THEN {reduced} END"
+
+    def _add_centres(self, means: dict[sp.Symbol, Statistic], centres: dict[sp.Symbol, sp.Symbol]) -> str:
+        """A first pass for each group's rough means, which are exact for equal values. Returns the join to it."""
+        query, rows, items = self.query, self.query.last, []
+        for symbol, each in means.items():
+            least, greatest = (self._over(each, name, self.print(each.term)) for name in ("MIN", "MAX"))
+            top, bottom = (self._over(each, "SUM", self.print(each.weight * f)) for f in (each.term, sp.S.One))
+            items.append(
+                f"CASE WHEN {least} < {greatest}\n      THEN {top} / {bottom}\n      ELSE COALESCE({least}, 0)"
+                f" END AS {self.print(centres[symbol])}"
+            )
+        step = query.add("centres", [*query.groups, *items], self._grouping(list(query.groups)))
+        query.last = rows
+        matches = " AND ".join(query.dialect.same.format(f"{rows}.{name}", f"{step}.{name}") for name in query.groups)
+        return f"\n  JOIN {step} ON {matches}" if matches else f"\n  CROSS JOIN {step}"
+
+    def _centred(
+        self, means: dict[sp.Symbol, Statistic], centres: dict[sp.Symbol, sp.Symbol], products: Sequence[Statistic]
+    ) -> Iterator[str]:
+        """Sums about the rough means c, which keep their digits near 1e9, and then the corrections for c's error.
+
+        With D = sum w*(x - c) and W = sum w, the mean is c + D/W, and a centred sum of products loses D*D'/W.
+        """
+        offsets, shifts = {}, {}
+        for symbol, each in means.items():
+            centre, offset, weight = centres[symbol], sp.Dummy(f"offset_{symbol}"), sp.Dummy(f"weight_{symbol}")
+            yield f"COALESCE(MIN({self.print(centre)}), 0) AS {self.print(centre)}"
+            for name, term in ((offset, each.weight * Ordered(each.term, -centre)), (weight, each.weight)):
+                yield f"{self._over(each, 'SUM', self.print(term), '0')} AS {self.print(name)}"
+            offsets[symbol], shifts[symbol] = offset, Select(weight, offset / weight, 0)
+            self.print.store(symbol, Ordered(centre, shifts[symbol]))
+        for each in products:
+            rough, held = sp.Dummy(f"rough_{each.symbol}"), sorted(symbols_of(each.term) & means.keys(), key=str)
+            yield f"{self._statistic(each, self.print(each.term.xreplace(centres)))} AS {self.print(rough)}"
+            self.print.store(each.symbol, Ordered(rough, -offsets[held[0]] * shifts[held[-1]]))
+
+
+def size_of(sample: Sample) -> sp.Symbol:
+    """The column that counts a sample's rows, which `x[1..5]` leaves without a name."""
+    return sample.size if sample.size.is_Symbol else sp.Symbol(f"size_{sample.size}")
