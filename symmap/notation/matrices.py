@@ -62,11 +62,10 @@ class MatrixLayout:
             return layout.words(matrix.function.expr.func.__name__) + layout.bracket(self(matrix.expr))
         return "I" if matrix.is_Identity else "0" if matrix.is_ZeroMatrix else spelling.ones
 
-    def _rank(self, term: sp.Expr) -> tuple[int, int, str]:
+    def _rank(self, term: sp.Expr) -> tuple[int, int, list[str]]:
         """Data first, and a multiple of the identity last."""
-        core = scaled(term)[1]
-        roles = [self.layout.style.rank(symbol.name)[0] for symbol in core.atoms(sp.MatrixSymbol)]
-        return min(roles, default=len(Role)), len(core.atoms(sp.MatrixSymbol)), str(core)
+        names = sorted(symbol.name for symbol in scaled(term)[1].atoms(sp.MatrixSymbol))
+        return min((self.layout.style.rank(name)[0] for name in names), default=len(Role)), len(names), names
 
     def _operand(self, matrix: sp.Expr) -> str:
         written = self(matrix)

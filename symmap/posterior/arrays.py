@@ -86,7 +86,7 @@ def _value(placeholder: sp.Expr, equations: Equations) -> sp.Expr | None:
 
 def _conditions(solution: Solution, family: ArrayFamily, values: list[sp.Expr]) -> tuple[Comparison, ...]:
     """What the solver had to ask of its matrices, and what the family asks of its numbers."""
-    asked = [atom for value in solution.principal[0].signs for atom in value.atoms() if isinstance(atom, Definiteness)]
+    asked = [atom for value in solution.worked.signs for atom in value.atoms() if isinstance(atom, Definiteness)]
     needed = [Comparison(atom, sp.S.Zero, POSITIVE) for atom in asked]
     needed += [Comparison(*family.exceeds(*values), POSITIVE)] if family.exceeds else []
     return tuple(each for each in needed if not solution.with_data.facts.proves(each.difference, each.signs))

@@ -18,7 +18,7 @@ from symmap.notation.style import remember
 from symmap.notation.text import text
 from symmap.posterior.arrays import array_mean, recognise_array
 from symmap.posterior.isolation import compact
-from symmap.posterior.recognition import Member, finite_when, recognise, spellings
+from symmap.posterior.recognition import Member, as_stated, finite_when, recognise, spellings
 from symmap.solve import solve
 from symmap.solve.joint import in_one_unknown, joint_facts
 from symmap.solve.problem import Problem
@@ -62,6 +62,9 @@ class Posterior:
             return None
         if model.unknowns[0].name in model.arrays:
             return recognise_array(self._solution)
+        is_bare = len(model.statements) == 1 and model.is_prior(model.statements[0]) and not model.request.assume
+        if is_bare and (stated := as_stated(model.statements[0].distribution)):
+            return stated
         problem = replace(Problem.of(model), facts=self._solution.with_data.facts)
         return None if model.arrays else recognise(problem, self._prior_family(problem.unknown))
 

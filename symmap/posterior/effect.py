@@ -1,30 +1,23 @@
 """What the prior does, read off its share of the kernel beside the likelihood's."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from symmap.algebra.matrices import AbsoluteSum, QuadraticForm
 from symmap.algebra.polynomial import UNIT, ZERO, Polynomial, content, polynomial, quotient, symbols_of, total
 from symmap.algebra.signs import NONNEGATIVE, NONPOSITIVE, POSITIVE, Comparison
-from symmap.errors import SymmapError
-from symmap.families.distribution import flat
-from symmap.model.build import ModelBuilder
 from symmap.model.kernel import Kernel, derivative
 from symmap.model.record import Model
-from symmap.model.statements import Statement, read_statements
-from symmap.notation.expressions import elements_of
-from symmap.notation.style import Role, Style, remember
-from symmap.notation.syntax import parse
+from symmap.notation.style import Role, remember
 from symmap.posterior.isolation import compact
-from symmap.solve import solve
+from symmap.posterior.parts import maximum_likelihood, shares
+from symmap.posterior.penalty import Penalty, penalty
 from symmap.solve.solution import Solution
 
 if TYPE_CHECKING:
-    from symmap.program.estimate import Estimate
+    pass
 
 
 @dataclass(frozen=True)
@@ -39,110 +32,54 @@ class Average:
     """When the prior has that mode, and both weights are positive."""
 
 
-@dataclass(frozen=True)
-class Penalty:
-    """Minus the log-prior of `unknown` is strength*function, up to a constant."""
-
-    unknown: sp.Symbol
-    kind: str | None
-    """`L2`, `L1`, or None for any other function."""
-    strength: sp.Expr
-    function: sp.Expr
-    against_squares: sp.Expr | None = None
-    """Where the likelihood is one of least squares: the strength beside the plain sum of squared residuals."""
-
-
-@dataclass(frozen=True)
 class PriorEffect:
-    mle: dict[str, sp.Expr]
-    """By unknown. It is empty where the likelihood alone gives no closed form."""
-    average: Average | None
-    pseudo_observations: dict[sp.Expr, sp.Expr]
-    """Where the prior acts as earlier data: each total of the data, with what the prior adds to it."""
-    penalties: tuple[Penalty, ...]
-    style: Style = field(repr=False, compare=False)
-    """How to print the MLE, which may need statistics that the MAP does not."""
+    """Each part is worked out when it is first asked for."""
 
+    def __init__(self, solution: Solution) -> None:
+        self._solution, self._model = solution, solution.model
+        self._likelihood, self._prior = shares(model := solution.model)
+        self._is_additive = bool(self._prior.terms) and not (
+            model.unknowns[1:] or model.transform or self._likelihood.needs_sample or _cuts(model)
+        )
 
-def shares(model: Model) -> tuple[Kernel, Kernel]:
-    """The kernels of the likelihood and of the prior."""
-    pairs = list(zip(model.statements, model.contributions, strict=True))
-    likelihood, prior = (
-        Kernel.of(term for statement, kernel in pairs if model.is_prior(statement) is side for term in kernel)
-        for side in (False, True)
-    )
-    return likelihood, prior
+    def __repr__(self) -> str:
+        parts = ("mle", "average", "pseudo_observations", "penalties")
+        return f"PriorEffect({', '.join(f'{part}={getattr(self, part)}' for part in parts)})"
 
+    @cached_property
+    def likelihood(self) -> Solution | None:
+        """The model solved with flat priors."""
+        return maximum_likelihood(self._model)
 
-def maximum_likelihood(model: Model) -> Solution | None:
-    """The model solved with flat priors. A `Choice` has none, as its values are part of what the unknown means."""
-    data = [each for each in model.statements if not model.is_prior(each)]
-    if any(model.ranges[u].options or not any(u in each.symbols for each in data) for u in model.unknowns):
-        return None
-    request = model.request
-    read = read_statements(parse(request.text, "model"), request.unknowns, request.weights)
-    flattened = tuple(Statement(flat(each.variable)) if model.is_prior(each) else each for each in read.all)
-    try:
-        # It is built afresh, as a prior cuts the range besides adding to the kernel.
-        return solve(ModelBuilder(replace(read, all=flattened), request.assume).build(None))
-    except SymmapError:  # Without the prior's range, the likelihood may not be defined.
-        return None
+    @cached_property
+    def mle(self) -> dict[str, sp.Expr]:
+        """By unknown. It is empty where the likelihood alone gives no closed form."""
+        alone = self.likelihood
+        if alone is None or alone.formulas is None or any(each.has(sp.nan) for each in alone.formulas):
+            return {}
+        for formula in alone.formulas:
+            remember(formula, alone.model.style)
+        return dict(zip(map(str, self._model.unknowns), alone.formulas, strict=True))
 
+    @cached_property
+    def average(self) -> Average | None:
+        applies = self._is_additive and not self._model.arrays
+        return _average(self._solution, self._likelihood, self._prior) if applies else None
 
-def prior_alone(model: Model) -> Model:
-    """The prior of the only unknown, over its own support."""
-    (unknown,) = model.unknowns
-    prior = next(each.distribution for each in model.statements if model.is_prior(each))
-    if prior.name in ("Flat", "Jeffreys"):
-        bounds = [
-            tuple(filter(lambda b: b.is_number, side))
-            for side in (model.ranges[unknown].lowers, model.ranges[unknown].uppers)
-        ]
-    else:
-        bounds = [(end,) * (not end.is_infinite) for end in (prior.lower, prior.upper)]
-    support = replace(model.ranges[unknown], lowers=bounds[0], uppers=bounds[1])
-    own = (
-        kernel if model.is_prior(s) else Kernel()
-        for s, kernel in zip(model.statements, model.contributions, strict=True)
-    )
-    return replace(model, contributions=tuple(own), ranges={unknown: support}, unsolved=(), transform=None)
+    @cached_property
+    def pseudo_observations(self) -> dict[sp.Expr, sp.Expr]:
+        """Where the prior acts as earlier data: each total of the data, with what the prior adds to it."""
+        return _pseudo_observations(self._model, self._likelihood, self._prior) if self._is_additive else {}
 
-
-def maximum_likelihood_at(model: Model, values: Mapping[Any, Any]) -> "Estimate | None":
-    """None where the values, which suffice for the MAP, do not for the likelihood alone."""
-    from symmap.program import evaluator_of
-
-    if (alone := maximum_likelihood(model)) is None:
-        return None
-    try:
-        return evaluator_of(alone)(values)
-    except SymmapError:
-        return None
+    @cached_property
+    def penalties(self) -> tuple[Penalty, ...]:
+        model = self._model
+        pairs = zip(model.statements, model.contributions, strict=True)
+        return tuple(penalty(model, each, kernel) for each, kernel in pairs if model.is_prior(each) and kernel.terms)
 
 
 def prior_effect(solution: Solution) -> PriorEffect:
-    model, alone = solution.model, maximum_likelihood(solution.model)
-    likelihood, prior = shares(model)
-    formulas = zip(model.unknowns, alone.formulas, strict=True) if alone and alone.formulas else ()
-    mle = {unknown.name: formula for unknown, formula in formulas if not formula.has(sp.nan)}
-    style = (alone or solution).model.style
-    for formula in mle.values():
-        remember(formula, style)
-    plain = (
-        len(model.unknowns) == 1
-        and not _cuts(model)
-        and bool(prior.terms)
-        and not likelihood.needs_sample
-        and not model.transform
-    )
-    pairs = zip(model.statements, model.contributions, strict=True)
-    return PriorEffect(
-        mle,
-        _average(solution, likelihood, prior) if plain and not model.arrays else None,
-        _pseudo_observations(model, likelihood, prior) if plain else {},
-        tuple(_penalty(model, each, kernel) for each, kernel in pairs if model.is_prior(each) and kernel.terms),
-        style,
-    )
+    return PriorEffect(solution)
 
 
 def _cuts(model: Model) -> bool:
@@ -196,9 +133,8 @@ def _pseudo_observations(model: Model, likelihood: Kernel, prior: Kernel) -> dic
     pairs = [(term.coefficient, prior.coefficient(term.function)) for term in likelihood]
     if all(isinstance(term.function, sp.Sum) for term in (*likelihood, *prior)):
         (logarithm,) = (each for each in prior.terms[0].function.atoms(sp.log) if model.unknowns[0] in symbols_of(each))
-        pairs = [
-            tuple(total(t.coefficient * (t.function.function / logarithm) for t in k) for k in (likelihood, prior))
-        ]  # type: ignore[list-item]
+        own, extra = (total(t.coefficient * (t.function.function / logarithm) for t in k) for k in (likelihood, prior))
+        pairs = [(own, extra)]
     elif model.arrays or not all(likelihood.coefficient(term.function) for term in prior):
         return {}
     observed = frozenset(symbol for symbol in model.inputs if model.ranks.rank(symbol.name)[0] <= Role.SIZE)
@@ -216,46 +152,3 @@ def _pseudo_observations(model: Model, likelihood: Kernel, prior: Kernel) -> dic
     for expression in (*added, *added.values()):
         remember(expression, model.style)
     return {quantity: amount for quantity, amount in added.items() if amount != 0}
-
-
-def _penalty(model: Model, statement: Statement, kernel: Kernel) -> Penalty:
-    unknown = statement.variable
-    terms = [term for term in kernel if unknown in symbols_of(term.function)]
-    kind, strength, function = None, sp.S.One, -kernel.expression()
-    if curvature := kernel.coefficient(unknown**2):
-        if all(term.function in (unknown, unknown**2) for term in terms):
-            centre = quotient(kernel.coefficient(unknown), curvature * -2)
-            kind, strength, function = "L2", (-curvature).factored(), (unknown - centre) ** 2
-    elif len(terms) == 1:
-        (node, *more) = (each for each in sp.Mul.make_args(terms[0].function) if unknown in symbols_of(each))
-        is_square = isinstance(node, QuadraticForm) or (node.is_Pow and node.exp == 2 and _is_shift(node.base, unknown))
-        is_size = isinstance(node, AbsoluteSum) or (isinstance(node, sp.Abs) and _is_shift(node.args[0], unknown))
-        if (is_square or is_size) and not more and len(kernel.terms) == 1:
-            kind, strength, function = "L2" if is_square else "L1", -terms[0].expression() / node, node
-    if kind is None or model.interior.proves(strength, NONPOSITIVE):
-        return Penalty(unknown, None, sp.S.One, -kernel.expression())
-    weight = _weight_of_squares(model)
-    return Penalty(unknown, kind, strength, function, None if weight is None else strength / weight)
-
-
-def _is_shift(expression: sp.Expr, unknown: sp.Symbol) -> bool:
-    return derivative(expression, unknown) in (1, -1)
-
-
-def _weight_of_squares(model: Model) -> sp.Expr | None:
-    """c, where minus the log-likelihood is c times a sum of squared residuals."""
-    data = [each for each in model.statements if not model.is_prior(each)]
-    if len(data) != 1 or model.request.weights:
-        return None
-    distribution, varying = data[0].distribution, frozenset(model.unknowns)
-    factors = [each for each in sp.Mul.make_args(distribution.density) if symbols_of(each) & varying]
-    if not distribution.kind and not (len(factors) == 1 and isinstance(factors[0], sp.exp)):
-        return None
-    exponent = distribution.log_density if distribution.kind else factors[0].exp
-    terms = [each for each in sp.Add.make_args(exponent) if symbols_of(each) & varying]
-    square, *more = (each for each in sp.Mul.make_args(sp.Add(*terms)) if symbols_of(each) & varying)
-    plain = square.args[1].is_Identity if isinstance(square, QuadraticForm) else square.is_Pow and square.exp == 2
-    weight = -terms[0] / square
-    if more or not plain or (distribution.kind and data[0].sample) or data[0].variable not in symbols_of(square):
-        return None
-    return None if elements_of(weight) else weight

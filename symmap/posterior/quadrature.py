@@ -72,7 +72,7 @@ class PowerLaw:
         return sum(math.comb(order, k) * shift ** (order - k) * self._beyond(k) for k in range(order + 1))
 
     def below(self, points: np.ndarray) -> np.ndarray:
-        inside = np.clip(points, *sorted((self.start, self.end)))
+        inside = np.clip(points, min(self.start, self.end), max(self.start, self.end))
         share = np.abs((inside - self.origin) / (self.start - self.origin)) ** self.exponent
         return self._beyond(0) * (share if self.end < self.start else 1 - share)
 

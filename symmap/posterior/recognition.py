@@ -1,18 +1,17 @@
 """Find the family whose own kernel has the posterior's functions and support, and solve for its parameters."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import sympy as sp
 
 from symmap.algebra.facts import Facts
 from symmap.algebra.nodes import substituted
-from symmap.algebra.polynomial import polynomial, symbols_of
-from symmap.algebra.signs import NONNEGATIVE, POSITIVE, Comparison
-from symmap.families import Family, Parameter, declared
+from symmap.algebra.polynomial import UNIT, ZERO, Polynomial, content, polynomial, quotient, symbols_of
+from symmap.algebra.signs import NONNEGATIVE, POSITIVE, Comparison, Signs
+from symmap.families import Family, Parameter, declared, find
 from symmap.families.arrays import ArrayFamily
-from symmap.families.distribution import Distribution, of_family, truncated
+from symmap.families.distribution import Distribution, canonical, of_family, truncated
 from symmap.model.separation import Parts, Separator
 from symmap.posterior.isolation import compact, isolated
 from symmap.solve.problem import Problem
@@ -20,7 +19,6 @@ from symmap.solve.tidying import unwrapped
 
 _VARIABLE = sp.Dummy("x")
 Equations = list[tuple[sp.Expr, sp.Expr]]
-Found = dict[sp.Symbol, sp.Expr]
 
 
 @dataclass(frozen=True)
@@ -84,63 +82,79 @@ def _is_cut(family: Family, problem: Problem) -> bool | None:
 
 
 def _member(family: Family, kernel: Parts, problem: Problem, *, cut: bool) -> Member | None:
-    placeholders, own = _placeholders(family), _kernel_of(family)
+    placeholders = _placeholders(family)
     ends = [pair for pair in zip(family.ends(*placeholders), problem.ends, strict=True) if pair[0].free_symbols]
-    for found, functions in _alignments(list(own), kernel, placeholders):
-        if not kernel.keys() <= {*functions}:
-            continue
-        terms = [(c, kernel.get(g, sp.S.Zero)) for c, g in zip(own.values(), functions, strict=True)]
-        if (values := _solved([*ends, *terms], placeholders, found)) is None:
-            continue
-        if any(value.has(sp.zoo, sp.nan, sp.I) or value.is_infinite for value in values):
-            continue
-        arguments = list(zip(spellings(family), values, strict=True))
-        needed = [each for parameter, value in arguments for each in parameter.domain.comparisons(value)]
-        if any(problem.facts.signs(each.difference).isdisjoint(each.signs) for each in needed):
-            continue
-        whole = of_family(family, arguments, problem.unknown)
-        conditions = tuple(each for each in needed if not problem.facts.proves(each.difference, each.signs))
-        distribution = truncated(whole, *problem.ends) if cut else whole
-        return Member(family, values, distribution, conditions, problem.ends if cut else None)
-    return None
+    equations = _equations(_kernel_of(family), kernel)
+    values = None if equations is None else _solved([*ends, *equations], placeholders)
+    if values is None or any(value.has(sp.zoo, sp.nan, sp.I) or value.is_infinite for value in values):
+        return None
+    values = tuple(_without_needless_root(value, problem.facts) for value in values)
+    arguments = list(zip(spellings(family), values, strict=True))
+    needed = [each for parameter, value in arguments for each in parameter.domain.comparisons(value)]
+    if any(problem.facts.signs(each.difference).isdisjoint(each.signs) for each in needed):
+        return None
+    whole = of_family(family, arguments, problem.unknown)
+    open_questions = (each for each in needed if not problem.facts.proves(each.difference, each.signs))
+    conditions = tuple(whole_comparison(each.difference, each.signs) for each in open_questions)
+    return Member(
+        family, values, truncated(whole, *problem.ends) if cut else whole, conditions, problem.ends if cut else None
+    )
 
 
-def _alignments(
-    functions: list[sp.Expr], kernel: Parts, placeholders: tuple[sp.Symbol, ...]
-) -> Iterator[tuple[Found, list[sp.Expr]]]:
-    """Each way to make a family's functions, such as |x - loc|, those of the kernel: the values, and the functions."""
-    shaped = next((each for each in functions if not symbols_of(each).isdisjoint(placeholders)), None)
-    if shaped is None:
-        yield {}, functions
-        return
-    wilds = {each: sp.Wild(each.name, exclude=[_VARIABLE]) for each in symbols_of(shaped) & {*placeholders}}
-    for function in (each for each in kernel if type(each) is type(shaped) and each not in functions):
-        inner = (function.args[0], shaped.args[0]) if function.is_Function else (function, shaped)
-        matched = inner[0].match(inner[1].xreplace(wilds))
-        if matched is None and isinstance(function, sp.Abs):
-            matched = (-inner[0]).match(inner[1].xreplace(wilds))
-        if matched and len(matched) == len(wilds):
-            found = {placeholder: matched[wild] for placeholder, wild in wilds.items()}
-            rest = [function if each is shaped else substituted(each, found) for each in functions]
-            yield from ((found | more, aligned) for more, aligned in _alignments(rest, kernel, placeholders))
+def _without_needless_root(value: sp.Expr, facts: Facts) -> sp.Expr:
+    is_root_of_power = value.is_Pow and value.base.is_Pow and facts.proves(value.base.base, POSITIVE)
+    return value.base.base ** (value.base.exp * value.exp) if is_root_of_power else value
 
 
-def _solved(equations: Equations, placeholders: tuple[sp.Symbol, ...], found: Found) -> tuple[sp.Expr, ...] | None:
+def _equations(own: Parts, kernel: Parts) -> Equations | None:
+    """What makes a family's kernel the posterior's, or None if that has a function which the family lacks.
+
+    A function with parameters inside, such as |x - loc|, is matched by the coefficients of its argument.
+    """
+    equations, left = [], dict(kernel)
+    if len(own) < len(kernel):
+        return None
+    for function, coefficient in own.items():
+        if symbols_of(function) != {_VARIABLE}:
+            shape = _shape(function)
+            match = next((g for g in left if shape and g not in own and _shape(g).keys() == shape.keys()), None)
+            if match is None:
+                return None
+            equations += [(shape[power], value) for power, value in _shape(match).items()]
+            function = match
+        equations.append((coefficient, left.pop(function, sp.S.Zero)))
+    return None if left else equations
+
+
+@lru_cache(256)
+def _shape(function: sp.Expr) -> dict[tuple[type, int], sp.Expr]:
+    """For the logarithm or the size of a polynomial: its lower coefficients, over the highest where that is free."""
+    if not isinstance(function, sp.log | sp.Abs) or not function.args[0].is_polynomial(_VARIABLE):
+        return {}
+    parts = polynomial(function.args[0]).expanded(_VARIABLE).collect(frozenset({_VARIABLE}))
+    by_power = {int(dict(monomial).get(_VARIABLE, 0)): coefficient for monomial, coefficient in parts.items()}
+    leading = by_power[degree := max(by_power)]
+    if isinstance(function, sp.Abs) and abs(leading.expression()) != 1:
+        return {}
+    return {(type(function), power): quotient(by_power.get(power, ZERO), leading) for power in range(degree)}
+
+
+def _solved(equations: Equations, placeholders: tuple[sp.Symbol, ...]) -> tuple[sp.Expr, ...] | None:
     """The parameters that satisfy every equation, found one at a time."""
-    found, waiting = dict(found), list(equations)
+    found, waiting = dict[sp.Symbol, sp.Expr](), list(equations)
     while waiting:
         waiting.sort(key=lambda equation: len(symbols_of(equation[0]) & {*placeholders} - found.keys()))
         left, right = waiting.pop(0)
         missing = list(symbols_of(left) & {*placeholders} - found.keys())
-        if not missing:
-            if (polynomial(compact(substituted(left, found))) - right).expanded():
-                return None
-        elif missing[1:]:
+        if missing[1:]:
             return _polar([(left, right), *waiting], placeholders)
-        elif (value := isolated(left, missing[0], right)) is None or value.has(sp.zoo, sp.nan) or (value := substituted(value, found)).has(sp.zoo, sp.nan):
+        value = isolated(left, missing[0], right) if missing else left - right
+        if value is None or (value := substituted(value, found)).has(sp.zoo, sp.nan):
             return None
-        else:
+        if missing:
             found[missing[0]] = compact(value)
+        elif polynomial(value).expanded():
+            return None
     return tuple(found[each] for each in placeholders) if len(found) == len(placeholders) else None
 
 
@@ -159,5 +173,24 @@ def finite_when(member: Member, order: int) -> Comparison | None:
     """For a family with a heavy tail, when the moment of this order is finite."""
     if not isinstance(member.family, Family) or member.family.tail is None:
         return None
-    excess = polynomial(sp.S(member.family.tail(*member.arguments))) - order
-    return Comparison.of(excess * (2 if any(c % 1 for c in excess.terms.values()) else 1), POSITIVE)
+    return whole_comparison(polynomial(sp.S(member.family.tail(*member.arguments))) - order, POSITIVE)
+
+
+def whole_comparison(difference: Polynomial, signs: Signs) -> Comparison:
+    """n/2 - 1 > 0 as n > 2."""
+    return Comparison.of(difference.divided(UNIT, content([difference])), signs)
+
+
+def as_stated(distribution: Distribution) -> Member | None:
+    """A statement's own family, for a model that has no data."""
+    family = find(distribution.name)
+    if not isinstance(family, Family):
+        return None
+    keywords = (keyword for keyword, _ in distribution.arguments)
+    chosen = [
+        next((p for p in slot if p.keyword == key), slot[0]) for slot, key in zip(family.slots, keywords, strict=True)
+    ]
+    values = canonical(
+        [(parameter, value) for parameter, (_, value) in zip(chosen, distribution.arguments, strict=True)]
+    )
+    return Member(family, tuple(values), distribution)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from numbers import Real
+from operator import and_, or_
 from typing import Any
 
 import numpy as np
@@ -53,10 +54,15 @@ class Numbers:
         self._reduction = Reduction(self.inputs)
         self.is_declared = bool(member and member.family.scipy and not member.cut)
 
+    def _require_one_scalar(self) -> None:
+        if self.model.arrays or len(self.model.unknowns) > 1:
+            raise InputError(
+                "Summaries and plots need a model of one scalar unknown. Leave out the other priors, and give values."
+            )
+
     @cached_property
     def _density(self) -> Density:
-        if self.model.arrays or len(self.model.unknowns) > 1:
-            raise InputError("This needs a model of one scalar unknown. Give the others values, as constants.")
+        self._require_one_scalar()
         return Density(self.model)
 
     def _computed(self, expressions: tuple[sp.Expr, ...], found: Values) -> list[Any]:
@@ -73,12 +79,14 @@ class Numbers:
         found = MatrixInputs(self.inputs)(values)
         return list(_shaped(self.model, self.member, self._computed(self.member.arguments, found), found))
 
-    def is_valid(self, values: Values) -> bool:
+    def is_valid(self, scalars: Values) -> Any:
         """Whether the family's arguments lie in their domains."""
         assert self.member
         tests = self.member.conditions
-        gaps = self._computed(tuple(each.left - each.right for each in tests), self._reduction(values).scalars)
-        return all(np.sign(gap) in test.signs for gap, test in zip(gaps, tests, strict=True))
+        gaps = self._computed(tuple(each.left - each.right for each in tests), scalars)
+        return reduce(
+            and_, (np.isin(np.sign(gap), [*test.signs]) for gap, test in zip(gaps, tests, strict=True)), np.True_
+        )
 
     def _frozen(self, values: Values) -> Any:
         from scipy import stats
@@ -86,39 +94,38 @@ class Numbers:
         assert self.member and self.member.family.scipy
         return self.member.family.scipy(stats, *self.arguments(values))
 
-    def _problems(self, reduced: Reduced, modes: Any, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, Curve, float]]:
-        """Each distinct set of inputs among the `wanted` elements: where it stands, its density, and its mode."""
-        names = [symbol.name for symbol in self.model.inputs]
-        columns = [np.broadcast_to(each, reduced.shape).ravel() for each in (modes, *map(reduced.scalars.get, names))]
-        places = np.flatnonzero(wanted)
-        table = np.nan_to_num(np.array(columns, dtype=float).T[places], nan=np.inf, posinf=np.inf, neginf=-np.inf)
-        rows, which = np.unique(table, axis=0, return_inverse=True)
-        if len(rows) > MOST_QUADRATURES:
-            raise LimitError(
-                f"These summaries need {len(rows)} quadratures; the limit is {MOST_QUADRATURES}. Ask for fewer at once."
-            )
-        for number, (mode, *row) in enumerate(rows):
-            curve = self._density.at(dict(zip(names, row, strict=True)), reduced.samples)
-            yield places[which.ravel() == number], curve, mode
-
     @np.errstate(all="ignore")
     def summary(self, values: Values, level: float) -> Summary:
         if not isinstance(level, Real) or not 0 < level < 1:
             raise InputError(f"The level must lie between 0 and 1, such as 0.95, but it is {level!r}.")
-        self._density  # noqa: B018 - it refuses several unknowns before the values are looked at
+        self._require_one_scalar()
         estimate, reduced = self.evaluator(values), self._reduction(values)
         shares = np.array([0.5, (1 - level) / 2, (1 + level) / 2])
-        table = np.full((5, int(np.prod(reduced.shape))), np.nan)
-        valid = np.ravel(estimate.status != Status.INVALID)
+        table, pending = np.full((5, *reduced.shape), np.nan), np.asarray(estimate.status != Status.INVALID)
         if self.is_declared:
-            table[:] = [np.broadcast_to(row, reduced.shape).ravel() for row in _described(self._frozen(values), shares)]
-            table[:, ~valid] = np.nan
-        # Arguments outside the family's domain mostly mean infinite mass, but a formula may also fail for no data.
-        pending = valid & np.isnan(table[2])
-        for places, curve, mode in self._problems(reduced, estimate.value, pending) if pending.any() else ():
-            table[:, places] = np.array(self._integrated(curve.tabulated(mode), shares))[:, None]
-        mean, sd, median, low, high = (row.reshape(reduced.shape) if reduced.shape else float(row[0]) for row in table)
-        return Summary(mean, sd, median, (low, high), level, ~np.isnan(median) if reduced.shape else median == median)
+            table = np.array([np.where(pending, row, np.nan) for row in _described(self._frozen(values), shares)])
+            # Invalid arguments mean infinite mass, except that their formulas take no sample to be empty.
+            totals = (reduced.scalars.get(str(sample.total), 1) for sample in self.model.samples)
+            doubtful = reduce(or_, (total == 0 for total in totals), self.is_valid(reduced.scalars))
+            pending = pending & np.isnan(table[2]) & doubtful
+        if pending.any():
+            table[:, pending] = self._by_quadrature(reduced, estimate.value, pending, shares)
+        mean, sd, median, low, high = table if reduced.shape else table.tolist()
+        proper = ~np.isnan(table[2])
+        return Summary(mean, sd, median, (low, high), level, proper if reduced.shape else bool(proper))
+
+    def _by_quadrature(self, reduced: Reduced, modes: Any, wanted: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """A column for each `wanted` element. Equal inputs share one quadrature."""
+        names = [symbol.name for symbol in self.model.inputs]
+        columns = (np.nan_to_num(modes, nan=np.inf), *(reduced.scalars[name] for name in names))
+        table = np.array([np.broadcast_to(column, reduced.shape)[wanted] for column in columns])
+        rows, which = np.unique(table.T, axis=0, return_inverse=True)
+        if len(rows) > MOST_QUADRATURES:
+            raise LimitError(
+                f"These summaries need {len(rows)} quadratures; the limit is {MOST_QUADRATURES}. Ask for fewer at once."
+            )
+        curves = ((self._density.at(dict(zip(names, row, strict=True)), reduced.samples), mode) for mode, *row in rows)
+        return np.array([self._integrated(curve.tabulated(mode), shares) for curve, mode in curves])[which.ravel()].T
 
     def _integrated(self, tabulated: Tabulated, shares: np.ndarray) -> list[float]:
         if not tabulated.proper:

@@ -7,7 +7,8 @@ import sympy as sp
 from symmap.algebra.polynomial import symbols_of
 from symmap.families import Family
 from symmap.posterior import Posterior, PriorEffect, prior_effect
-from symmap.posterior.effect import Penalty, shares
+from symmap.posterior.parts import shares
+from symmap.posterior.penalty import Penalty
 from symmap.posterior.recognition import Member, finite_when
 from symmap.render.document import Block, Display, Heading, Paragraph, Row, inline, listed
 from symmap.render.pen import Pen, capitalised
@@ -31,9 +32,15 @@ def _beside_the_mle(pen: Pen, effect: PriorEffect) -> Iterator[Block]:
         )
         yield Paragraph(f"The prior is flat, so the MAP estimate is the maximum-likelihood estimate{within}.")
         return
-    if effect.mle and not any(value.has(sp.Piecewise) for value in effect.mle.values()):
+    # The MLE of more unknowns takes long to find, and fills a page.
+    if (
+        len(model.unknowns) < 3
+        and effect.mle
+        and effect.likelihood
+        and not any(value.has(sp.Piecewise) for value in effect.mle.values())
+    ):
         mles = ((sp.Symbol(name), value) for name, value in effect.mle.items())
-        own = type(write)(effect.style)
+        own = type(write)(effect.likelihood.model.style)
         yield Paragraph("Without the prior, the likelihood alone would give")
         yield Display(tuple(Row(pen.estimate(pen.entry(u, value), "ML"), "=", own(value)) for u, value in mles))
     if average := effect.average:

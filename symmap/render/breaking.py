@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from symmap.notation.names import GREEK_NAMES
@@ -25,11 +26,12 @@ _WIDTHS = {
 }
 _ARGUMENTS = {r"\frac": 2, r"\binom": 2, r"\sqrt": 1, r"\text": 1, r"\mathrm": 1, r"\operatorname": 1}
 _SCRIPT = 0.8
+Atom = tuple[str, ...]
 
 
 def _groups(tex: str) -> list[str]:
     """Tokens, with all that lies between a pair of braces or brackets as one."""
-    groups, depth, delimiting = [], 0, False
+    groups, depth, delimiting = list[str](), 0, False
     for token in _TOKEN.findall(tex):
         if depth or delimiting:
             groups[-1] += token
@@ -42,14 +44,14 @@ def _groups(tex: str) -> list[str]:
     return groups
 
 
-def _atoms(tex: str) -> list[list[str]]:
+def _atoms(tex: str) -> list[Atom]:
     """Each symbol, bracket or command, followed by its arguments and its scripts."""
-    atoms: list[list[str]] = []
+    atoms: list[Atom] = []
     for group in _groups(tex):
         if atoms and (group in ("_", "^", "!", "'") or group.startswith("{") or atoms[-1][-1] in ("_", "^")):
-            atoms[-1].append(group)
+            atoms[-1] += (group,)
         else:
-            atoms.append([group])
+            atoms.append((group,))
     return atoms
 
 
@@ -59,12 +61,14 @@ def _bracketed(group: str) -> tuple[str, str, str] | None:
     return found and (found.group(1, 2, 3) if found[1] else found.group(4, 5, 6))  # type: ignore[return-value]
 
 
+@lru_cache(4096)
 def width(tex: str) -> float:
     """At 10 points, and rather too much than too little."""
     return sum(map(_atom_width, _atoms(tex)))
 
 
-def _atom_width(atom: list[str]) -> float:
+@lru_cache(4096)
+def _atom_width(atom: Atom) -> float:
     head, count = atom[0], _ARGUMENTS.get(atom[0], 0)
     arguments = [width(each[1:-1]) for each in atom[1 : 1 + count]]
     rest = atom[1 + count :]
@@ -132,7 +136,7 @@ def _is_operator(head: str) -> bool:
     )
 
 
-def _opened(atom: list[str], room: float, depth: int) -> Iterator[_Piece]:
+def _opened(atom: Atom, room: float, depth: int) -> Iterator[_Piece]:
     def enclosed(inner: str, opening: str = "(", closing: str = ")") -> Iterator[_Piece]:
         size = "bigg" if r"\sum" in inner else "Big" if re.search(r"\\(frac|sum|prod)", inner) else "big"
         yield _Piece(rf"\{size}l{opening} ")
@@ -150,7 +154,7 @@ def _opened(atom: list[str], room: float, depth: int) -> Iterator[_Piece]:
             yield from (*enclosed(top), _Piece(r" \Big/ ", 3 * depth - 2), *enclosed(bottom))
     elif head == r"\sqrt":
         yield from (*enclosed(atom[1][1:-1]), _Piece("^{1/2}"))
-    elif atom[:2] == ["e", "^"]:
+    elif atom[:2] == ("e", "^"):
         yield from (_Piece(r"\exp"), *enclosed(atom[2][1:-1]))
         return
     else:

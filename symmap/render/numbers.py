@@ -10,7 +10,7 @@ import sympy as sp
 
 from symmap.errors import InputError
 from symmap.posterior import Posterior
-from symmap.posterior.effect import maximum_likelihood_at
+from symmap.posterior.parts import maximum_likelihood_at
 from symmap.program import evaluator_of
 from symmap.program.estimate import Estimate
 from symmap.render.document import Block, Display, Heading, Paragraph, Row, inline, listed

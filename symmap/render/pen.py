@@ -15,7 +15,6 @@ from symmap.notation.layout import Layout
 from symmap.notation.text import TextLayout
 from symmap.render.document import inline, listed
 from symmap.render.statements import distribution_text
-from symmap.solve.regions import Region
 from symmap.solve.solution import Solution
 from symmap.solve.tidying import unwrapped
 
@@ -80,12 +79,6 @@ class Pen:
         """A letter that the model does not use."""
         taken = {*self.model.names, *map(str, (*self.model.inputs, *self.model.dimensions))}
         return sp.Symbol(next((each for each in candidates if each not in taken), f"{candidates[0]}_star"))
-
-    @cached_property
-    def region(self) -> Region:
-        """Where the solution's steps hold."""
-        steps = self.solution.steps
-        return next(each for each in self.solution.principal if each.steps in (steps, steps[1:]))
 
     @cached_property
     def observed(self) -> str:

@@ -12,7 +12,7 @@ from symmap.model.record import Model
 from symmap.notation.latex import LatexLayout
 from symmap.posterior import Posterior
 from symmap.posterior.density import Curve, Density
-from symmap.posterior.effect import maximum_likelihood, maximum_likelihood_at, prior_alone
+from symmap.posterior.parts import maximum_likelihood, maximum_likelihood_at, prior_alone
 from symmap.program import evaluator_of
 from symmap.program.inputs import Inputs
 from symmap.program.reduction import Reduction
@@ -39,7 +39,8 @@ def plot(solution: Solution, values: Values) -> Any:
     top = heights[np.isfinite(heights)].max()
 
     figure = Figure(figsize=(7, 4.2), layout="constrained")
-    axes, style = figure.subplots(), {"marker": "o", "markersize": 3, "linewidth": 0.6} if is_discrete else {}
+    axes = figure.subplots()
+    style: dict[str, Any] = {"marker": "o", "markersize": 3, "linewidth": 0.6} if is_discrete else {}
     for name, (label, drawn) in _components(model, values, points, top).items():
         axes.plot(
             points, drawn, color=_COLOURS[name], linestyle="--" if name == "prior" else "-.", label=label, **style
@@ -85,7 +86,7 @@ def _components(model: Model, values: Values, points: np.ndarray, top: float) ->
         return {}
     reduced, found = Reduction(Inputs(model))(values), {}
     likelihood = maximum_likelihood(model)
-    for name, part in (("prior", prior_alone(model)), ("likelihood", likelihood and likelihood.model)):
+    for name, part in (("prior", prior_alone(model)), ("likelihood", likelihood.model if likelihood else None)):
         if part is None or not {symbol.name for symbol in part.inputs} <= reduced.scalars.keys():
             continue
         curve = Density(part).at(reduced.scalars, reduced.samples)

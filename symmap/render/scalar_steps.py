@@ -159,7 +159,7 @@ def ratio_test(stage: Stage) -> Iterator[Block]:
 def justification(stage: Stage, condition: Condition = ALWAYS) -> Iterator[Block]:
     """`condition` is where the working holds."""
     pen, ell, (step,) = stage.pen, stage.ell, stage.of_kind(Justified)[-1:]
-    roots, pieces, facts = stage.of_kind(Solved), stage.of_kind(Differentiated), pen.region.facts
+    roots, pieces, facts = stage.of_kind(Solved), stage.of_kind(Differentiated), pen.solution.worked.facts
     opening = f"{pen.when(condition)}, " * (condition != ALWAYS)
     if step.reason == Reason.SIGN_CHANGE and roots and roots[0].method == Method.HARMONIC:
         prose = "over one turn such a combination has one peak and one trough, so this is the global maximum."
@@ -167,7 +167,7 @@ def justification(stage: Stage, condition: Condition = ALWAYS) -> Iterator[Block
         opening, prose = (
             "",
             (
-                "the peak is where the derivative passes from positive to negative. That happens at a root which lies on "
+                "the peak is where the derivative passes from positive to negative. That is at a root which lies on "
                 "its own side of the kink, or else at the kink itself, if the derivative jumps across zero there."
             ),
         )
@@ -203,7 +203,7 @@ _REASONS = {
 
 def _monotone(stage: Stage, facts: Facts) -> str:
     pen, cleared = stage.pen, stage.of_kind(Cleared)
-    outcome, ends = pen.region.outcome, pen.model.ranges[stage.unknown].ends(pen.model.facts)
+    outcome, ends = pen.solution.worked.outcome, pen.model.ranges[stage.unknown].ends(pen.model.facts)
     value = getattr(outcome, "values", [sp.nan] * len(pen.model.unknowns))[pen.model.unknowns.index(stage.unknown)]
     signs = facts.signs(cleared[0].numerator) if cleared else {0}
     if signs == {0} and cleared:

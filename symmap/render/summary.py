@@ -23,7 +23,7 @@ def described(posterior: Posterior, values: Mapping[Any, Any], level: float) -> 
     if posterior.family and record.get("proper", True):
         parameters = dict(zip(posterior.parameters, posterior.numbers.arguments(values), strict=True))
         # A truncated posterior can be proper where the family's own parameters are not valid.
-        if not posterior.truncation or posterior.numbers.is_valid(values):
+        if not posterior.truncation or posterior.numbers.is_valid(posterior.numbers.single(values)[1].scalars):
             record |= {"family": posterior.family, "parameters": parameters}
             if posterior.truncation:
                 curve = posterior.numbers.curve(values)[0]

@@ -50,7 +50,7 @@ def _is_iterated(pen: Pen) -> bool:
 def _worked_case(pen: Pen) -> Case:
     """The case that the steps are of."""
     listed_cases = cases.unfolded(pen)
-    return next((each for each in listed_cases if each[1] == pen.region.outcome), listed_cases[0])
+    return next((each for each in listed_cases if each[1] == pen.solution.worked.outcome), listed_cases[0])
 
 
 def _result(pen: Pen, shown: list[Case] | None) -> Iterator[Block]:

@@ -1,0 +1,74 @@
+"""A model taken apart into its likelihood and its prior."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from symmap.errors import SymmapError
+from symmap.families.distribution import flat
+from symmap.model.build import ModelBuilder
+from symmap.model.kernel import Kernel
+from symmap.model.record import Model
+from symmap.model.statements import Statement, read_statements
+from symmap.notation.syntax import parse
+from symmap.solve import solve
+from symmap.solve.solution import Solution
+
+if TYPE_CHECKING:
+    from symmap.program.estimate import Estimate
+
+
+def shares(model: Model) -> tuple[Kernel, Kernel]:
+    """The kernels of the likelihood and of the prior."""
+    pairs = list(zip(model.statements, model.contributions, strict=True))
+    likelihood, prior = (
+        Kernel.of(term for statement, kernel in pairs if model.is_prior(statement) is side for term in kernel)
+        for side in (False, True)
+    )
+    return likelihood, prior
+
+
+def maximum_likelihood(model: Model) -> Solution | None:
+    """The model solved with flat priors. A `Choice` has none, as its values are part of what the unknown means."""
+    data = [each for each in model.statements if not model.is_prior(each)]
+    if any(model.ranges[u].options or not any(u in each.symbols for each in data) for u in model.unknowns):
+        return None
+    request = model.request
+    read = read_statements(parse(request.text, "model"), request.unknowns, request.weights)
+    flattened = tuple(Statement(flat(each.variable)) if model.is_prior(each) else each for each in read.all)
+    try:
+        # It is built afresh, as a prior cuts the range besides adding to the kernel.
+        return solve(ModelBuilder(replace(read, all=flattened), request.assume).build(None))
+    except SymmapError:  # Without the prior's range, the likelihood may not be defined.
+        return None
+
+
+def prior_alone(model: Model) -> Model:
+    """The prior of the only unknown, over its own support."""
+    (unknown,) = model.unknowns
+    prior = next(each.distribution for each in model.statements if model.is_prior(each))
+    if prior.name in ("Flat", "Jeffreys"):
+        bounds = [
+            tuple(filter(lambda b: b.is_number, side))
+            for side in (model.ranges[unknown].lowers, model.ranges[unknown].uppers)
+        ]
+    else:
+        bounds = [(end,) * (not end.is_infinite) for end in (prior.lower, prior.upper)]
+    support = replace(model.ranges[unknown], lowers=bounds[0], uppers=bounds[1])
+    own = (
+        kernel if model.is_prior(s) else Kernel()
+        for s, kernel in zip(model.statements, model.contributions, strict=True)
+    )
+    return replace(model, contributions=tuple(own), ranges={unknown: support}, unsolved=(), transform=None)
+
+
+def maximum_likelihood_at(model: Model, values: Mapping[Any, Any]) -> "Estimate | None":
+    """None where the values, which suffice for the MAP, do not for the likelihood alone."""
+    from symmap.program import evaluator_of
+
+    if (alone := maximum_likelihood(model)) is None:
+        return None
+    try:
+        return evaluator_of(alone)(values)
+    except SymmapError:
+        return None
