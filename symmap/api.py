@@ -188,7 +188,13 @@ class Derivation:
         return self._written("markdown", steps, values)
 
     def _repr_markdown_(self) -> str:
-        return self.markdown()
+        return self._written("notebook", False, None)
+
+    def display(self, steps: bool = True, values: Values | None = None) -> Any:
+        """The worked derivation, for a notebook to draw."""
+        from symmap.render.formats import Shown
+
+        return Shown(self._solution, steps, values)
 
     def _written(self, form: str, steps: bool, values: Values | None) -> str:
         from symmap.render.formats import written
@@ -270,15 +276,30 @@ class Derivation:
         source: Any,
         values: Values | None = None,
         by: str | Sequence[str] = (),
-        columns: Mapping[str, str] | None = None,
+        columns: Mapping[str, Any] | None = None,
         *,
         each_row: bool = False,
         summary: bool = False,
         level: float = 0.95,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        progress: bool = False,
     ) -> Fit:
         """Estimates from a file or a data frame: rows pooled, grouped `by` columns, or taken singly."""
         from symmap.data import fit
 
         return fit(
-            self._solution, source, values, by=by, columns=columns, each_row=each_row, summary=summary, level=level
+            self._solution,
+            source,
+            values,
+            by=by,
+            columns=columns,
+            each_row=each_row,
+            summary=summary,
+            level=level,
+            decimal=decimal,
+            encoding=encoding,
+            sheet=sheet,
+            progress=progress,
         )

@@ -4,6 +4,7 @@ That forgets how monomials are related, so it can miss a consequence, but it nev
 """
 
 from collections.abc import Iterable
+from fractions import Fraction
 
 from symmap.algebra.polynomial import UNIT, Monomial, Number, Polynomial
 from symmap.algebra.signs import ANY, NEGATIVE, NONNEGATIVE, NONPOSITIVE, POSITIVE, Signs
@@ -13,6 +14,7 @@ Row = tuple[dict[Monomial, Number], bool]
 
 _TARGET: Monomial = frozenset({(None, 1)})
 _MOST_ROWS = 120
+_FEW_PAIRS = 8
 
 
 def rows_for(value: Polynomial, signs: Signs) -> list[Row]:
@@ -49,6 +51,21 @@ def possible_signs(value: Polynomial, rows: list[Row]) -> Signs:
             return ANY
         combined = (_without(variable, first, second) for first in lower for second in upper)
         rows = [row for row in rows if variable not in row[0]] + [row for row in combined if row[0] or row[1]]
+        if len(lower) * len(upper) > _FEW_PAIRS:
+            rows = _tightest(rows)
+
+
+def _tightest(rows: list[Row]) -> list[Row]:
+    """Of the rows that differ only in their constant, the one that implies the others."""
+    best: dict[frozenset[tuple[Monomial, Number]], tuple[Number, bool]] = {}
+    for terms, strict in rows:
+        scale = Fraction(max((abs(c) for monomial, c in terms.items() if monomial), default=1))
+        key = frozenset((monomial, c / scale) for monomial, c in terms.items() if monomial)
+        bound = terms.get(UNIT, 0) / scale, not strict
+        best[key] = min(bound, best.get(key, bound))
+    return [
+        ({**dict(key), **({UNIT: constant} if constant else {})}, not weak) for key, (constant, weak) in best.items()
+    ]
 
 
 def _without(variable: Monomial, lower: Row, upper: Row) -> Row:

@@ -166,6 +166,8 @@ class Facts:
     def _derive(self, value: Polynomial) -> Signs:
         if value.is_constant:
             return frozenset({(value.constant > 0) - (value.constant < 0)})
+        if len(value.terms) > 1 and not value.symbols() and abs(number := value.expression().evalf(30)) > 1e-25:
+            return POSITIVE if number > 0 else NEGATIVE
         if len(value.terms) == 1 and len(value.atoms()) == 1 and value == polynomial(atom := value.atoms().pop()):
             found = self._structure_signs(atom)
             return found if len(found) == 1 else found & self._implied(value, (atom, found))

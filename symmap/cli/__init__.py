@@ -9,6 +9,7 @@ from symmap.cli.derive import derive
 from symmap.cli.emit import emit
 from symmap.cli.evaluate import evaluate
 from symmap.cli.families import families
+from symmap.cli.fit import fit
 from symmap.errors import SymmapError
 
 BAD_INPUT = 2
@@ -27,7 +28,9 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[derive, evaluate, families, emit], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands,
+    commands=[derive, evaluate, emit, fit, families],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="symmap", prog_name="symmap")
 def main() -> None:

@@ -258,7 +258,7 @@ class ModelBuilder:
                     if part.is_Function or part.exp.p < 0
                     else NONNEGATIVE
                 )
-                self.constraints.add_rule(Comparison(part.args[0], sp.S.Zero, signs), "The log-posterior")
+                self.constraints.add_rule(Comparison.of(polynomial(part.args[0]), signs), "A finite log-posterior")
 
     def _describe_statistics(self) -> None:
         """Carry what is known of each observation over to the statistics."""
@@ -286,6 +286,8 @@ class ModelBuilder:
             else:
                 own = NONNEGATIVE if statistic.reducer == "max" else NONPOSITIVE
                 constraints.add_rule(Comparison(symbol, statistic.empty, own), "The sample", implied=True)
+                if constraints.facts.proves(statistic.term - statistic.empty, own - ZERO):
+                    self._describe_sum(Comparison(symbol, statistic.empty, own - ZERO), sample)
         for each in elementwise:
             value, elements = each.difference, frozenset(filter(elements_of, each.symbols))
             if len(value.terms) < 2 or not elements:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import sympy as sp
 
 from symmap.algebra.facts import Contradiction, Facts
 from symmap.algebra.inequalities import LOWER, Bound, solve_inequality
-from symmap.algebra.polynomial import polynomial, symbols_of
+from symmap.algebra.polynomial import Polynomial, polynomial, symbols_of
 from symmap.algebra.signs import ANY, NONNEGATIVE, NONZERO, POSITIVE, Comparison, Condition
 from symmap.errors import ModelError
 from symmap.notation.expressions import elements_of
@@ -35,6 +36,12 @@ class Rule:
 
 Constraint = tuple[Comparison, str]
 """A comparison and its origin."""
+
+
+def _follows(rule: Rule, left: sp.Expr, facts: Facts) -> bool:
+    """Whether the rule is a weaker bound on `left`, as a > 0 is beside a > 1."""
+    first = rule.condition[0][0]
+    return rule.condition == ((first,),) and first.left == left and facts.proves(first.difference, first.signs)
 
 
 class Constraints:
@@ -85,13 +92,16 @@ class Constraints:
             self.interior = self.interior.given(comparison.difference, comparison.signs)
         except Contradiction:
             raise self._impossible(comparison, origin) from None
+        if comparison.right.is_number and not implied:
+            alone = Facts().given(comparison.difference, comparison.signs)
+            self.rules = [rule for rule in self.rules if not _follows(rule, comparison.left, alone)]
         self.rules.append(Rule.of(comparison, origin, implied=implied))
 
     def _impossible(self, comparison: Comparison, origin: str) -> ModelError:
         others = [rule for rule in self.rules if rule.symbols & comparison.symbols and len(rule.condition[0]) == 1]
         clash = ", ".join(text(rule.condition[0][0].relation()) for rule in others[-4:])
-        reason = f"contradicts {clash}" if clash else "cannot hold here"
-        return ModelError(f"{origin} requires {text(comparison.relation())}, which {reason}. Change one of them.")
+        reason = f"contradicts {clash}. Change one of them" if clash else "is false. Correct the value"
+        return ModelError(f"{origin} requires {text(comparison.relation())}, which {reason}.")
 
     def _hold_inside(self, comparison: Comparison, origin: str) -> None:
         # A discrete unknown can sit on its bounds, but its kernel is separated as that of a continuous one.
@@ -111,7 +121,10 @@ class Constraints:
             comparison = replace(comparison, left=self._unsettled_factors(comparison, origin))
         involved = comparison.symbols & self.unknowns
         if not involved:
-            self.add_rule(comparison, origin)
+            is_difference = comparison.left.is_Add and comparison.right == 0 and len(comparison.symbols) == 1
+            self.add_rule(
+                Comparison.of(comparison.difference, comparison.signs) if is_difference else comparison, origin
+            )
             return True
         if comparison.signs in (NONZERO, ANY - NONZERO):
             raise ModelError(f"{origin} can bound an unknown with < or >, but not with = or !=.")
@@ -121,21 +134,22 @@ class Constraints:
         (unknown,) = involved
         bounds = solve_inequality(value, unknown, self.facts) or solve_inequality(value, unknown, self.interior)
         if bounds is None and last_try:
-            # In b + s*theta > 0, the constant s is meant to be positive.
-            for factor in sorted(value.derivative(unknown).atoms(), key=sp.default_sort_key):
-                if (
-                    factor.is_Symbol
-                    and factor != unknown
-                    and not elements_of(factor)
-                    and self.facts.signs(factor) >= NONNEGATIVE
-                ):
-                    self.add_rule(Comparison(factor, sp.S.Zero, POSITIVE), origin)
-            bounds = solve_inequality(value, unknown, self.interior)
+            bounds = self._solved_with_positive_constants(value, unknown, origin)
         for bound in bounds or ():
             self.bounds[unknown].append((bound, 0 not in comparison.signs))
             signs = frozenset({1 if bound.side == LOWER else -1, *(comparison.signs & {0})})
             self._hold_inside(Comparison(unknown, bound.value, signs), origin)
         return bounds is not None
+
+    def _solved_with_positive_constants(self, value: Polynomial, unknown: sp.Symbol, origin: str) -> list[Bound] | None:
+        """In b + s*theta > 0, the constant s is meant to be positive. That is assumed only where it gives a bound."""
+        symbols = sorted(value.derivative(unknown).symbols() - {unknown}, key=str)
+        constants = [each for each in symbols if not elements_of(each) and self.facts.signs(each) >= NONNEGATIVE]
+        hoped = reduce(lambda facts, each: facts.given(each, POSITIVE), constants, self.interior)
+        bounds = solve_inequality(value, unknown, hoped) if constants else None
+        for constant in constants if bounds is not None else ():
+            self.add_rule(Comparison(constant, sp.S.Zero, POSITIVE), origin)
+        return bounds
 
     def _unsettled_factors(self, comparison: Comparison, origin: str) -> sp.Expr:
         """Reduce a product that must be positive to the factors that hold an unknown.

@@ -45,7 +45,7 @@ def check_mass(distribution: Distribution, unknowns: frozenset[sp.Symbol], condi
                 # Kinks and peaks tend to lie at the parameters' values.
                 cuts = sorted({lower, upper, *(value for value in (0.0, *point) if lower < value < upper)})
                 value, error = mpmath.fp.quad(integrand, cuts, error=True, maxdegree=6)
-                return value if error < 1e-6 * value else None
+                return value if error < 1e-6 * value < 1e9 else None  # A huge mass is a divergent one.
         return None
 
     compared = 0

@@ -114,6 +114,8 @@ class Separator:
         positive, unsettled = self._by_sign(value)
         fixed = [factor for factor in positive if not self.varies(factor)]
         varying = [factor for factor in positive if self.varies(factor)]
+        if varying == [value]:  # The negative of a negative unknown.
+            return {sp.log(value, evaluate=False): _ONE}
         if unsettled.is_Mul and self.varies(unsettled):
             logarithms = [{sp.log(unsettled, evaluate=False): _ONE}]
         else:
@@ -142,7 +144,7 @@ class Separator:
         """A sum over its common denominator, with shared factors taken out."""
         value = polynomial(total)
         shared = frozenset(power for power in common_monomial([value]) if self.varies(power[0]) or power[1] > 0)
-        scale = content([value]) if value.symbols() <= self.unknowns else 1
+        scale = content([value]) if value.symbols() <= self.unknowns or abs(value.constant) not in (0, 1) else 1
         if not shared and scale == 1:
             return total
         rest = value.divided(shared, scale).expression()

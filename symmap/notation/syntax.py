@@ -80,6 +80,10 @@ def _explain(text: str, position: int, start: str) -> str:
             return "An operator is missing here. Write a product with '*', and separate arguments with ','."
         if "~" in before:
             return "Separate statements with ';' or a line end."
+    if here.isdigit() and start == "model" and before[-1:] in ("", ";") and "~" in text[position:]:
+        return "A left side is a name, as in h ~ Binomial(n, theta). Give its value when you evaluate: h=7."
+    if here == "=" and not unclosed and start == "model":
+        return "A statement has '~', as in x ~ Normal(mu, sd=1). Write a definition out where it is used."
     if here == "|":
         return "Leave out the conditioning bar, as in x ~ Poisson(rate). For a size, write abs(x)."
     if here == "," and not unclosed and start == "model":

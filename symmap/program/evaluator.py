@@ -55,7 +55,9 @@ class Evaluator:
                 try:
                     number, found, ties = self._scalar(*arguments)
                     if (status := self._statuses[number]) and not math.isinf(found[0]):
-                        return Estimate(self._names, [*map(float, found)], status, True, ties)
+                        return Estimate(
+                            self._names, [*map(float, found)], status, True, ties and tuple(map(float, ties))
+                        )
                 except (ArithmeticError, ValueError, TypeError):
                     pass
         reduced = self.reduction(values)

@@ -232,7 +232,7 @@ class ArraySolver:
         matrix, right, scale = self._normal_equations(squares, unknown)
         pulls = [_product(s.weight, s.design.T, s.metric, s.target - _product(s.design, symbol)) for s in squares]
         path.steps += [
-            Gradient(unknown, _added(pulls, symbol), _product(matrix, symbol), right, scale),
+            Gradient(unknown, _added(pulls, symbol), _product(matrix, symbol), right),
             Justified(unknown, Reason.LOG_CONCAVE),
         ]
         metric = squares[0].metric

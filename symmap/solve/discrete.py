@@ -7,7 +7,7 @@ from functools import cached_property
 import sympy as sp
 
 from symmap.algebra.polynomial import ONE, UNIT, ZERO, Polynomial, polynomial, quotient
-from symmap.algebra.signs import NEGATIVE, POSITIVE, Comparison
+from symmap.algebra.signs import NEGATIVE, NONZERO, POSITIVE, Comparison
 from symmap.model.record import Option
 from symmap.solve.continuous import ContinuousSolver
 from symmap.solve.outcomes import Answer, Contest, Implicit, NoFormula, Outcome
@@ -28,6 +28,13 @@ class ChoiceSolver:
         path.steps.append(Justified(self.problem.unknown, Reason.CANDIDATES))
         heights = {option.value: self._height(path, option) for option in self.problem.range.options}
         possible = {value: each for value, each in heights.items() if each is not None}
+        if len(possible) == 2:
+            (first, high), (second, low) = possible.items()
+            if not path.facts.signs(lead := polynomial(high) - low) >= NONZERO:
+                sign = path.sign(lead)
+                if not sign:
+                    return Answer.none(Status.NOT_UNIQUE, first, second)
+                return Answer.at(Status.INTERIOR, first if sign > 0 else second)
         answers = tuple(Answer.at(Status.INTERIOR, value) for value in possible)
         if len(answers) < 2:
             return answers[0] if answers else Answer.none(Status.INVALID)
@@ -87,13 +94,9 @@ class IntegerSolver:
         self.problem, self.relaxed = problem, ContinuousSolver(problem)
 
     def __call__(self, path: Path) -> Outcome:
-        lower, upper = self.problem.ends
         try:
             if self.problem.unsolved:
                 raise NoFormula
-            if not path.compares(upper, lower, POSITIVE):
-                path.steps.append(Justified(self.problem.unknown, Reason.MONOTONE))
-                return Answer.at(Status.INTERIOR, lower)
             return self._by_ratio(path) if self._ratio else self._by_trend(path)
         except NoFormula:
             path.clipped = None
@@ -143,13 +146,13 @@ class IntegerSolver:
             raise NoFormula
         if not falls:
             path.steps.append(Justified(problem.unknown, Reason.MONOTONE))
-            return self._at_end(path.sign(offset))
+            return self._at_end(path, path.sign(offset))
         crossing = quotient(offset, slope)
         path.steps += [RatioTested(problem.unknown, ratio, crossing), Justified(problem.unknown, Reason.RATIO)]
         if not path.compares(crossing, lower, POSITIVE):
-            return self._at_end(-1)
+            return self._at_end(path, -1)
         if path.compares(crossing, upper, POSITIVE):
-            return self._at_end(1)
+            return self._at_end(path, 1)
         rounded = sp.floor(crossing, evaluate=crossing.is_number)
         if problem.facts.is_integer(polynomial(crossing)) or not path.compares(crossing, rounded, POSITIVE):
             return Answer.none(Status.NOT_UNIQUE, crossing - 1, crossing)
@@ -162,10 +165,10 @@ class IntegerSolver:
         if len(runs) > 1:
             raise NoFormula
         path.steps.append(Justified(self.problem.unknown, Reason.MONOTONE))
-        return self._at_end(runs[0].sign)
+        return self._at_end(path, runs[0].sign)
 
-    def _at_end(self, trend: int) -> Answer:
-        if not trend:
+    def _at_end(self, path: Path, trend: int) -> Answer:
+        if not trend and path.compares(self.problem.ends[0], self.problem.ends[1], NEGATIVE):
             return Answer.none(Status.NOT_UNIQUE, *self.problem.ends)
         end = self.problem.ends[trend > 0]
         return Answer.none(Status.NO_MAXIMUM) if end.is_infinite else Answer.at(Status.INTERIOR, end)

@@ -124,7 +124,9 @@ class Score:
             raise NoFormula
         base, multiple = linear[0], others[0] - linear[0]
         coefficients = [terms.get(key, ZERO) for key in ((sp.S.Zero, base), (sp.S.One, base), (sp.S.Zero, others[0]))]
-        return LambertScore(coefficients, rate * multiple, offset * multiple, variable)
+        return LambertScore(
+            coefficients, rate * multiple, offset * multiple, variable, [*self._poles(1), *self._poles(-1)]
+        )
 
     def _power_sum(
         self, path: Path, terms: dict[sp.Expr, Polynomial], variable_for: Callable[[sp.Expr], Variable]
@@ -158,12 +160,16 @@ class Score:
         """`function` on the stretch between the poles of the score that are nearest to the range."""
         ends = {1: (low, start), -1: (sp.oo, sp.oo)}
         for side in ends:
-            bounds = self.problem.bounds(side)
-            poles = [b for b in bounds if any(not polynomial(self.problem.at(d, b)) for d in self._denominators)]
+            poles = self._poles(side)
             poles += [low] * (side == 1 and low.is_finite and low not in poles)
             if poles and (pole := active_bound(path, poles, side)) != low:
                 ends[side] = pole, self.problem.at(function, pole)
         return Variable(function, inverse, ends[1][0], ends[-1][0], ends[1][1], ends[-1][1])
+
+    def _poles(self, side: int) -> list[sp.Expr]:
+        """The bounds on one side at which a denominator of the score is zero."""
+        at = self.problem.at
+        return [b for b in self.problem.bounds(side) if any(not polynomial(at(each, b)) for each in self._denominators)]
 
     def _root_of(self, value: sp.Expr, degree: sp.Expr) -> sp.Expr:
         """`value^(1/degree)`, with whole powers of positive factors taken out of the root."""

@@ -212,8 +212,17 @@ class PolynomialScore:
 class LambertScore:
     """A + B*v + C*exp(k*v + offset) for k other than zero, where v is the unknown or its logarithm."""
 
-    def __init__(self, coefficients: Sequence[Polynomial], rate: sp.Expr, offset: sp.Expr, variable: Variable) -> None:
+    def __init__(
+        self,
+        coefficients: Sequence[Polynomial],
+        rate: sp.Expr,
+        offset: sp.Expr,
+        variable: Variable,
+        poles: Sequence[sp.Expr],
+    ) -> None:
         self.a, self.b, self.c = coefficients
+        self.poles = poles
+        """Values of the unknown at which a cleared denominator is zero. The numerator may be too."""
         self.rate, self.offset, self.variable = rate, offset, variable
 
     def shape(self, path: Path) -> Shape:
@@ -230,6 +239,14 @@ class LambertScore:
             root = (sp.log(quotient(-a, c)) - self.offset) / self.rate
             return Shape((first, last), (self.variable.inverse(root),), Method.LINEAR)
         scale, exponent = quotient(c * self.rate, b), self.offset + quotient(-a * self.rate, b)
+        if known := self._root_at_pole():
+            # Rounding could put that root on either side of the pole, so it is given exactly.
+            pole, rising = known[0], path.sign(known[1])
+            if first != last or not rising:
+                return Shape((first,)) if first == last else Shape((first, last), (pole,), Method.LAMBERT)
+            other = self._root(scale, exponent, 0 if -rising == slope else -1)
+            path.learn(polynomial(other) - pole, frozenset({-rising * first}))
+            return Shape((first, -first, first), (pole, other)[:: -rising * first], Method.LAMBERT)
         if first != last:
             return Shape((first, last), (self._root(scale, exponent, 0),), Method.LAMBERT)
         # There are two roots where W's argument exceeds -1/e. At each, the derivative is B*(1 + W).
@@ -237,6 +254,15 @@ class LambertScore:
             return Shape((first,))
         roots = tuple(self._root(scale, exponent, 0 if rising == slope else -1) for rising in (-first, first))
         return Shape((first, -first, first), roots, Method.LAMBERT)
+
+    def _root_at_pole(self) -> tuple[sp.Expr, Polynomial] | None:
+        """A pole that is a root for all inputs, with the slope there."""
+        for pole in self.poles:
+            v = self.variable.expression.xreplace(dict.fromkeys(self.variable.expression.free_symbols, pole))
+            curve = self.c * sp.exp(self.rate * v + self.offset) if v.is_finite is not False else None
+            if curve is not None and not self.a + self.b * v + curve:
+                return pole, self.b + curve * self.rate
+        return None
 
     def _root(self, scale: sp.Expr, exponent: sp.Expr, branch: int) -> sp.Expr:
         argument = scale * sp.exp(exponent, evaluate=not isinstance(exponent, sp.log))

@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 import sympy as sp
 
 from symmap.algebra.nodes import ArgMax
-from symmap.algebra.polynomial import polynomial
+from symmap.algebra.polynomial import polynomial, symbols_of
 from symmap.algebra.signs import POSITIVE, ZERO, Condition, boolean
 from symmap.model.record import Model
 from symmap.notation.style import is_negated
@@ -29,6 +29,16 @@ def _has_interior(outcome: Outcome) -> bool:
     return any(answer.status in (Status.INTERIOR, None) for answer in answers)
 
 
+def _oddness(region: Region) -> tuple[bool, bool, float]:
+    """The region to show first is interior, needs no exact equality, and has the most general formula."""
+    outcome = region.outcome
+    if isinstance(outcome, Answer):
+        generality = len(symbols_of(outcome.values[0])) + outcome.values[0].is_Function
+    else:
+        generality = len(outcome.answers) if isinstance(outcome, Contest) else 0
+    return not _has_interior(outcome), ZERO in region.signs.values(), -generality
+
+
 def _by_uniqueness(outcome: Outcome) -> Outcome:
     """Without a closed form, a reader is told only whether there is one peak, and of what is not a maximum."""
     if isinstance(outcome, Answer):
@@ -46,7 +56,7 @@ class Solution:
     @classmethod
     def of(cls, model: Model, split: Split) -> "Solution":
         regions = sorted(split.regions, key=lambda region: _precedence(region.outcome))
-        typical = min(regions, key=lambda each: (not _has_interior(each.outcome), ZERO in each.signs.values()))
+        typical = min(regions, key=_oddness)
         split = replace(split, regions=(typical, *(region for region in regions if region is not typical)))
         return cls(model, split, _branches(split))
 
@@ -178,7 +188,10 @@ class Solution:
         """What is zero at a stationary point, in simplest form: a polynomial, if clearing denominators gives one."""
         kernel, unknown = self.model.kernel, self.model.unknowns[0]
         cleared = [step for step in self.steps if isinstance(step, Cleared)]
-        if len(cleared) == 1 and not any(term.function.has(sp.Abs, sp.Min, sp.Max) for term in kernel):
+        is_polynomial = len(cleared) == 1 and not any(
+            atom.is_Function and atom.has(unknown) for atom in cleared[0].numerator.atoms()
+        )
+        if is_polynomial and not any(term.function.has(sp.Abs, sp.Min, sp.Max) for term in kernel):
             expression = cleared[0].expression
             return -expression if is_negated(self.model.ranks.terms(expression)[0]) else expression
         score = kernel.derivative(unknown)

@@ -88,8 +88,6 @@ class Gradient(Step):
     gradient: sp.Expr
     left: sp.Expr
     right: sp.Expr
-    scale: sp.Expr = sp.S.One
-    """For a vector, the gradient is scale*(right - left)."""
 
 
 @dataclass(frozen=True)
