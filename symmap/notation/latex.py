@@ -31,6 +31,7 @@ _CUSTOMARY_STATISTICS = {
     "max": r"\max_{i} %s_{i}",
     "min": r"\min_{i} %s_{i}",
 }
+_SMALL_FRACTION = re.compile(r"\\frac\{((?:[^{}]|_\{\w\})*)\}\{(\\?\w+(?:[_^]\{\w+\})*)\}(?=$| [+-])")
 _TALL = re.compile(r"\\(frac|sum|prod|binom|begin|left)")
 
 
@@ -67,8 +68,9 @@ class LatexLayout(Layout):
         return rf"\frac{{1}}{{{self(divisor)}}} {self.bracket(written) if is_sum else written}"
 
     def multiplier(self, factor: sp.Expr) -> str:
-        is_sum = factor.is_Add and self._spread_denominator(factor) == 1
-        return self.bracket(self(factor)) if is_sum or self._reaches_right(factor) else self(factor)
+        if factor.is_Add and (denominator := self._spread_denominator(factor, partly=True)) > 1:
+            return self.fraction([factor * denominator], [sp.Integer(denominator)])
+        return self.bracket(self(factor)) if factor.is_Add or self._reaches_right(factor) else self(factor)
 
     def beside(self, left: str, right: str, is_sum: bool = False) -> str:
         return rf"{self.bracket(left) if is_sum else left}\, {right}"
@@ -83,9 +85,10 @@ class LatexLayout(Layout):
         """`mu0` is mu with a subscript, `sigma2` a square, and `heads` an upright word."""
         squared = name in self.style.squares or name.startswith("sigma2_")
         stem, subscript = split_name(name.replace("2", "", 1) if squared else name)
-        if len(stem) > 1 and len(subscript) > 1 and stem not in GREEK_NAMES and not subscript.isdigit():
-            stem, subscript = name, ""
-        subscripts = ",".join(_word(part) for part in (subscript, *index.split(",")) if part)
+        parts = subscript.split("_")
+        if len(stem) > 1 and stem not in GREEK_NAMES and not all(len(each) < 2 or each.isdigit() for each in parts):
+            stem, parts = name, []
+        subscripts = ",".join(_word(part) for part in (*parts, *index.split(",")) if part)
         return _word(stem) + f"_{{{subscripts}}}" * bool(subscripts) + "^{2}" * squared
 
     def estimate(self, unknown: sp.Expr, kind: str) -> str:
@@ -153,7 +156,11 @@ class LatexLayout(Layout):
 
     def exponent(self, exponent: sp.Expr) -> str:
         """Small fractions are slanted, as stacked ones are hard to read at this size."""
-        return re.sub(r"\\frac\{([^{}+-]*)\}\{(\\?\w+(?:[_^]\{\w+\})*)\}(?=$| [+-])", r"\1/\2", self(exponent))
+
+        def slanted(found: re.Match[str]) -> str:
+            return f"({found[1]})/{found[2]}" if re.search("[-+]", found[1]) else f"{found[1]}/{found[2]}"
+
+        return _SMALL_FRACTION.sub(slanted, self(exponent))
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> str:
         if exponent is sp.S.Half:

@@ -116,7 +116,8 @@ class Layout(ABC):
 
     def _sum(self, total: sp.Expr) -> str:
         if not total.has(MatrixFunction, sp.Trace) and (denominator := self._spread_denominator(total)) > 1:
-            return self.fraction([total * denominator], [sp.Integer(denominator)])
+            sign = -1 if all(map(is_negated, total.args)) else 1
+            return "-" * (sign < 0) + self.fraction([total * denominator * sign], [sp.Integer(denominator)])
         return self.joined(self.signed_terms(total))
 
     def _spread_denominator(self, total: sp.Expr, *, partly: bool = False) -> int:
@@ -244,6 +245,8 @@ class Layout(ABC):
 
     @staticmethod
     def _chains(first: Comparison, second: Comparison) -> bool:
+        if first.tests_wholeness or second.tests_wholeness:
+            return False
         signs = {first.signs, second.signs}
         return first.left == second.left and bool(signs & {POSITIVE, NONNEGATIVE} and signs & {NEGATIVE, NONPOSITIVE})
 

@@ -100,9 +100,16 @@ class Style:
             )
 
         terms = sorted(sp.Add.make_args(total), key=key)
+        if terms[1:] == [1] and self._follows_one(terms[0]):
+            return terms[::-1]
         if sum(self._degree(sp.Mul.make_args(term)) > 1 for term in terms) and self._is_polynomial(terms):
             terms.sort(key=lambda term: -self._degree(sp.Mul.make_args(term)))
         return terms
+
+    def _follows_one(self, term: sp.Expr) -> bool:
+        """As in 1 + exp(t), 1 + t^2 and 1 + t/s."""
+        is_curved = any(isinstance(factor, sp.exp | sp.Pow) for factor in sp.Mul.make_args(term))
+        return is_curved and not is_negated(term) and any(map(self._is_unknown, symbols_of(term)))
 
     def upright(self, difference: sp.Expr) -> sp.Expr:
         """`difference` or its negative, whichever starts with a positive term, for places where both will do."""

@@ -1,8 +1,9 @@
 """A model taken apart into its likelihood and its prior."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+import sympy as sp
 
 from symmap.errors import SymmapError
 from symmap.families.distribution import flat
@@ -15,7 +16,7 @@ from symmap.solve import solve
 from symmap.solve.solution import Solution
 
 if TYPE_CHECKING:
-    from symmap.program.estimate import Estimate
+    pass
 
 
 def shares(model: Model) -> tuple[Kernel, Kernel]:
@@ -43,32 +44,24 @@ def maximum_likelihood(model: Model) -> Solution | None:
         return None
 
 
+def likelihood_alone(model: Model) -> Model | None:
+    """The likelihood of the only unknown, over all of its range that the prior does not define."""
+    (unknown,) = model.unknowns
+    if options := model.ranges[unknown].options:
+        evenly = tuple(replace(option, weight=sp.S.One) for option in options)
+        return replace(model, ranges={unknown: replace(model.ranges[unknown], options=evenly)})
+    alone = maximum_likelihood(model)
+    return alone.model if alone else None
+
+
 def prior_alone(model: Model) -> Model:
     """The prior of the only unknown, over its own support."""
     (unknown,) = model.unknowns
     prior = next(each.distribution for each in model.statements if model.is_prior(each))
+    whole = model.ranges[unknown]
     if prior.name in ("Flat", "Jeffreys"):
-        bounds = [
-            tuple(filter(lambda b: b.is_number, side))
-            for side in (model.ranges[unknown].lowers, model.ranges[unknown].uppers)
-        ]
+        lowers, uppers = (tuple(end for end in side if end.is_number) for side in (whole.lowers, whole.uppers))
     else:
-        bounds = [(end,) * (not end.is_infinite) for end in (prior.lower, prior.upper)]
-    support = replace(model.ranges[unknown], lowers=bounds[0], uppers=bounds[1])
-    own = (
-        kernel if model.is_prior(s) else Kernel()
-        for s, kernel in zip(model.statements, model.contributions, strict=True)
-    )
-    return replace(model, contributions=tuple(own), ranges={unknown: support}, unsolved=(), transform=None)
-
-
-def maximum_likelihood_at(model: Model, values: Mapping[Any, Any]) -> "Estimate | None":
-    """None where the values, which suffice for the MAP, do not for the likelihood alone."""
-    from symmap.program import evaluator_of
-
-    if (alone := maximum_likelihood(model)) is None:
-        return None
-    try:
-        return evaluator_of(alone)(values)
-    except SymmapError:
-        return None
+        lowers, uppers = ((end,) * (not end.is_infinite) for end in (prior.lower, prior.upper))
+    ranges = {unknown: replace(whole, lowers=lowers, uppers=uppers)}
+    return replace(model, contributions=(shares(model)[1],), ranges=ranges, unsolved=(), transform=None)

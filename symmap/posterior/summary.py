@@ -175,13 +175,14 @@ class Numbers:
         first, mode = self.model.unknowns[0], estimate.values
         at_mode = mode[first.name], {**reduced.scalars, **mode}, reduced.samples
         precision = np.array([[Evaluator(each, first)(*at_mode) for each in row] for row in curvature])
+        # A sample has a kink at each observation, so the curvature between two of them says nothing.
         kinks = [
-            Evaluator(node.args[0] - sp.Add(*node.args[1:2]), first)
+            sp.S.Zero if term.sample else node.args[0] - sp.Add(*node.args[1:2])
             for term in self.model.kernel
-            if not term.sample
             for node in term.function.atoms(sp.Abs, sp.Max, sp.Min)
+            if node.has(*self.model.unknowns)
         ]
-        smooth = all(kink(*at_mode) != 0 for kink in kinks) and np.isfinite(precision).all()
+        smooth = all(Evaluator(kink, first)(*at_mode) != 0 for kink in kinks) and np.isfinite(precision).all()
         if not smooth or np.linalg.eigvalsh(precision)[0] <= 0:
             raise InputError("The Laplace approximation needs a rounded peak, but this one is sharp or flat.")
         if len(mode) == 1:

@@ -11,7 +11,7 @@ from symmap.posterior.parts import shares
 from symmap.posterior.penalty import Penalty
 from symmap.posterior.recognition import Member, finite_when
 from symmap.render.document import Block, Display, Heading, Paragraph, Row, inline, listed
-from symmap.render.pen import Pen, capitalised
+from symmap.render.pen import Pen
 
 _PENALTIES = {"L2": "an L2 (ridge) penalty", "L1": "an L1 (lasso) penalty"}
 
@@ -40,15 +40,16 @@ def _beside_the_mle(pen: Pen, effect: PriorEffect) -> Iterator[Block]:
         and not any(value.has(sp.Piecewise) for value in effect.mle.values())
     ):
         mles = ((sp.Symbol(name), value) for name, value in effect.mle.items())
-        own = type(write)(effect.likelihood.model.style)
+        own = pen.layout_for(effect.likelihood.model)
         yield Paragraph("Without the prior, the likelihood alone would give")
         yield Display(tuple(Row(pen.estimate(pen.entry(u, value), "ML"), "=", own(value)) for u, value in mles))
     if average := effect.average:
         pairs = ((average.weight, average.mle), (average.prior_weight, average.prior_mode))
         terms = (pen.spell("dot", write.multiplier(weight), _factor(pen, value)) for weight, value in pairs)
-        when = f"{pen.when((average.conditions,))}, " * bool(average.conditions)
         mode = f"the prior's mode, {pen(average.prior_mode)}"
-        yield Paragraph(capitalised(f"{when}the MAP estimate is a weighted average of the MLE and {mode}:"))
+        yield Paragraph(
+            pen.sentence((average.conditions,), f"the MAP estimate is a weighted average of the MLE and {mode}:")
+        )
         yield Display((Row(pen.estimate(model.unknowns[0]), "=", " + ".join(terms)),))
 
 
@@ -112,10 +113,9 @@ def beyond_the_mode(pen: Pen) -> Iterator[Block]:
 def _family(pen: Pen, posterior: Posterior, member: Member) -> Iterator[Block]:
     unknown, (mean, variance) = pen.model.unknowns[0], posterior.moments
     subject = pen.given(pen.write(unknown), pen.observed)
-    when = f"{pen.when((member.conditions,))}, " * bool(member.conditions)
-    yield Paragraph(capitalised(f"{when}the posterior has the form of a known family:"))
+    yield Paragraph(pen.sentence((member.conditions,), "the posterior has the form of a known family:"))
     yield Display((Row(subject, pen.spell("sim"), pen.distribution(member.distribution)),))
-    if member.conditions and not member.cut:
+    if member.conditions and not member.cut and not member.distribution.periodic:
         yield Paragraph("Otherwise it is improper.")
     rows = []
     for order, what, formula in ((1, "mean", mean), (2, "variance", variance)):

@@ -67,14 +67,19 @@ def width(tex: str) -> float:
     return sum(map(_atom_width, _atoms(tex)))
 
 
+def _script_width(tex: str) -> float:
+    """Smaller, and without the space around its signs."""
+    return _SCRIPT * (width(tex) - 4.4 * len(re.findall("[-+=]", tex))) + 0.5
+
+
 @lru_cache(4096)
 def _atom_width(atom: Atom) -> float:
     head, count = atom[0], _ARGUMENTS.get(atom[0], 0)
     arguments = [width(each[1:-1]) for each in atom[1 : 1 + count]]
     rest = atom[1 + count :]
-    scripts = [_SCRIPT * width(each) for mark, each in pairwise(rest) if mark in ("_", "^")]
+    scripts = [_script_width(each) for mark, each in pairwise(rest) if mark in ("_", "^")]
     if head in (r"\sum", r"\prod"):
-        return 16.2 + max(scripts, default=0)  # Inside a fraction, the limits stand beside the sign.
+        return 13.5 + max(scripts, default=3)  # Inside a fraction, the limits stand beside the sign.
     if head in (r"\text", r"\mathrm", r"\operatorname"):
         own = 2 + sum(7.8 if letter.isupper() or letter in "mw" else 5 for letter in atom[1][1:-1])
     elif arguments:
@@ -116,9 +121,11 @@ def _pieces(tex: str, room: float, depth: int = 0) -> Iterator[_Piece]:
         else:
             start = _Piece("", 3 * depth + 3, r"\times ")
         yield start
+        if head == r"\!":
+            continue  # It takes back the space that only an unopened bracket has.
         yield from _opened(atom, room, depth + 1) if _atom_width(atom) > room else [_Piece("".join(atom))]
         spaced = head in (" ", r"\,")
-        previous = previous if spaced or head == r"\!" else head
+        previous = previous if spaced else head
 
 
 def _is_operator(head: str) -> bool:

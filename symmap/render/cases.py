@@ -8,7 +8,8 @@ from symmap.algebra.matrices import Estimated
 from symmap.algebra.signs import ALWAYS, Condition
 from symmap.families.arrays import Kind
 from symmap.render.document import Block, Display, Items, Paragraph, Row, inline, listed
-from symmap.render.pen import Pen, capitalised
+from symmap.render.pen import Pen
+from symmap.render.statements import are_neighbours, on_its_scale, ordinary_mode
 from symmap.solve import marginal_modes
 from symmap.solve.cases import decided
 from symmap.solve.merging import merged
@@ -49,6 +50,8 @@ def described(pen: Pen, outcome: Outcome) -> str:
             return "there is no maximum, as the supremum lies at infinity"
         case Status.INVALID:
             return "the data have probability zero, so there is no posterior"
+        case Status.NOT_UNIQUE if are_neighbours(pen.model, outcome):
+            return f"{points[0]} and {points[1]} tie for the maximum"
         case Status.NOT_UNIQUE if points[1:]:
             return f"every {'whole number' if is_whole else 'value'} from {points[0]} to {points[1]} is a maximum"
         case Status.NOT_UNIQUE:
@@ -63,7 +66,7 @@ def described(pen: Pen, outcome: Outcome) -> str:
 
 
 def as_items(pen: Pen, cases: list[tuple[Condition, Outcome]]) -> Items:
-    return Items(tuple(f"{capitalised(pen.when(when) or 'always')}, {described(pen, each)}." for when, each in cases))
+    return Items(tuple(pen.sentence(when, f"{described(pen, each)}.") for when, each in cases))
 
 
 def unfolded(pen: Pen) -> list[tuple[Condition, Outcome]]:
@@ -91,19 +94,23 @@ def candidates(pen: Pen, contest: Contest) -> Iterator[Block]:
 def conclusion(pen: Pen, shown: list[tuple[Condition, Outcome]] | None) -> Iterator[Block]:
     """The main case, and then those of the others that are not among the `shown`, which is None without working."""
     (condition, main), *others = summarised(pen)
-    opening = f"{pen.when(condition)}, " * (condition != ALWAYS)
     scale = f" on the scale of {pen(pen.model.transform.function)}" if pen.model.transform else ""
     aim = f"the {'joint ' * bool(pen.model.unknowns[1:])}{pen.aim}{scale}"
     if isinstance(main, Contest):
         yield Paragraph(
-            capitalised(f"{opening}{aim} is whichever has the greatest log-posterior, {inline(pen.ell())}:")
+            pen.sentence(condition, f"{aim} is whichever has the greatest log-posterior, {inline(pen.ell())}:")
         )
         yield from candidates(pen, main)
     elif isinstance(main, Answer) and sp.nan not in main.values:
-        yield Paragraph(capitalised(f"{opening}{aim} is"))
+        yield Paragraph(pen.sentence(condition, f"{aim} is"))
         yield Display(_rows(pen, main))
-    elif opening or not (isinstance(main, Implicit) and shown is not None):
-        yield Paragraph(capitalised(f"{opening}{described(pen, main)}."))
+        if rescaled := on_its_scale(pen.model, main):
+            yield from (
+                Paragraph("On that scale, this is"),
+                Display((Row(pen.write(rescaled[0]), "=", pen.write(rescaled[1])),)),
+            )
+    elif condition != ALWAYS or not (isinstance(main, Implicit) and shown is not None):
+        yield Paragraph(pen.sentence(condition, f"{described(pen, main)}."))
     if others := [each for each in others if each[1] not in {outcome for _, outcome in shown or ()}]:
         yield from (Paragraph("Otherwise:"), as_items(pen, others))
     yield from _notes(pen)
@@ -114,6 +121,9 @@ def _notes(pen: Pen) -> Iterator[Block]:
     for each in {each for formula in solution.formulas or () for each in formula.atoms(Estimated)}:
         notes.append(f"Here {pen(each.args[0])} is the estimate of {pen(sp.Symbol(each.args[0].name[:-4]))}.")
     yield from [Paragraph(" ".join(notes))] * bool(notes)
+    for unknown, mode in ordinary_mode(pen.model):
+        yield Paragraph(f"A mode depends on the scale. That of {pen(unknown)} itself is")
+        yield Display((Row("", "", pen.write(mode)),))
     for unknown, mode in marginal_modes(solution).items():
         yield Paragraph(
             f"A joint mode need not be made of marginal ones: the posterior of {pen(unknown)} alone peaks at"

@@ -10,7 +10,7 @@ from symmap.render.document import Block, Display, Heading, Items, Paragraph, sp
 _COLUMNS = 100
 _LINE = 335
 """Points. The article class has 345."""
-_INLINE = 150
+_INLINE = 200
 """The widest formula that may stand unbroken in prose."""
 _STYLE = """body { max-width: 44em; margin: 2em auto; padding: 0 1em; font: 17px/1.5 Georgia, serif }
 h1 { font-size: 1.5em } h2 { font-size: 1.1em; margin: 1.5em 0 0.3em }

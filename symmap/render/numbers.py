@@ -73,7 +73,7 @@ def with_numbers(pen: Pen, values: Mapping[Any, Any]) -> Iterator[Block]:
         for name, value in inputs.items()
         if np.ndim(value) < 2
     ]
-    given += [f"the given {pen(sp.Symbol(name))}" for name, value in inputs.items() if np.ndim(value) == 2]
+    given += ["the matrices as given"] * any(np.ndim(value) == 2 for value in inputs.values())
     opening = f"With {listed(given)}" if given else "In numbers"
     yield Heading("With numbers")
     if any(np.isnan(value).any() for value in estimate.values.values()):
@@ -117,6 +117,12 @@ def _substituted(pen: Pen, estimate: Estimate, inputs: Mapping[str, Any]) -> Ite
 
 
 def _summary(pen: Pen, values: Mapping[Any, Any]) -> str:
+    if pen.model.ranges[unknown := pen.model.unknowns[0]].options:
+        curve, tabulated = Posterior(pen.solution).numbers.curve(values)
+        with np.errstate(divide="ignore"):
+            chances = dict(zip(curve.options, np.exp(curve(curve.options) - tabulated.log_mass), strict=True))
+        names = (pen.density_of(f"{pen.write(unknown)} = {_number(pen, each)}", pen.observed) for each in chances)
+        return f"Normalised, {listed([_stated(pen, *pair) for pair in zip(names, chances.values(), strict=True)])}."
     summary, subject = Posterior(pen.solution).summary(values), "posterior" if pen.data else "distribution"
     if not summary.proper:
         return f"The {subject} is improper, so it has no mean, median or credible interval."

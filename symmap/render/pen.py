@@ -1,6 +1,7 @@
 """The notation of a worked derivation, in plain text or in LaTeX: what stands around the formulas."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import sympy as sp
@@ -9,6 +10,7 @@ from symmap.algebra.signs import Comparison, Condition
 from symmap.families.arrays import Kind
 from symmap.families.distribution import Distribution
 from symmap.model.kernel import Kernel, Term, derivative
+from symmap.model.record import Model
 from symmap.model.statements import Sample
 from symmap.notation.latex import LatexLayout
 from symmap.notation.layout import Layout
@@ -45,9 +47,17 @@ _SPELLINGS = {
 class Pen:
     def __init__(self, solution: Solution, *, is_latex: bool) -> None:
         self.solution, self.model, self.is_latex = solution, solution.model, is_latex
-        self.write: Layout = LatexLayout(self.model.style) if is_latex else TextLayout(self.model.ranks)
+        self.write: Layout = self.layout_for(self.model)
         self.data = [each for each in self.model.statements if not self.model.is_prior(each)]
         self.aim = "MAP estimate" if self.data else "mode"
+
+    def layout_for(self, model: Model) -> Layout:
+        if not self.is_latex:
+            return TextLayout(model.ranks)
+        # A regression has so many centred sums that they keep their names.
+        named = ("ss_", "sp_") if any(name.startswith("sp_") for name in model.style.statistics) else ()
+        spelled_out = {name: each for name, each in model.style.statistics.items() if not name.startswith(named)}
+        return LatexLayout(replace(model.style, statistics=spelled_out))
 
     def __call__(self, expression: sp.Basic) -> str:
         """For prose."""
@@ -138,10 +148,8 @@ class Pen:
         parts = (each.partition(r"\text{ is ") for each in dict.fromkeys(self.write.comparisons(clause)))
         return listed([inline(maths) + f" is {words[:-1]}" * bool(words) for maths, _, words in parts])
 
-    def when(self, condition: Condition) -> str:
-        """For prose: `when a > 1 and b > 1, or when n = 0`."""
-        return ", or ".join(f"when {self.all_of(clause)}" for clause in condition if clause)
-
-
-def capitalised(prose: str) -> str:
-    return prose[:1].upper() + prose[1:]
+    def sentence(self, condition: Condition, claim: str) -> str:
+        """`When a > 1 and b > 1, or when n = 0, ...`, or the claim alone if it always holds."""
+        whole = ", or ".join(f"when {self.all_of(clause)}" for clause in condition if clause)
+        whole = f"{whole}, {claim}" if whole else claim
+        return whole[:1].upper() + whole[1:]

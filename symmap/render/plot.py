@@ -12,8 +12,9 @@ from symmap.model.record import Model
 from symmap.notation.latex import LatexLayout
 from symmap.posterior import Posterior
 from symmap.posterior.density import Curve, Density
-from symmap.posterior.parts import maximum_likelihood, maximum_likelihood_at, prior_alone
+from symmap.posterior.parts import likelihood_alone, maximum_likelihood_at, prior_alone
 from symmap.program import evaluator_of
+from symmap.program.estimate import Estimate
 from symmap.program.inputs import Inputs
 from symmap.program.reduction import Reduction
 from symmap.solve.solution import Solution
@@ -21,6 +22,11 @@ from symmap.solve.solution import Solution
 Values = Mapping[Any, Any]
 _POINTS = 601
 _COLOURS = {"prior": "#009E73", "likelihood": "#E69F00", "posterior": "#0072B2"}
+_LOOKS: dict[str, dict[str, Any]] = {
+    "MAP": {"color": _COLOURS["posterior"]},
+    "MLE": {"color": _COLOURS["likelihood"], "linestyle": "--"},
+    "mean": {"color": "black", "linestyle": ":"},
+}
 
 
 @np.errstate(all="ignore")
@@ -31,9 +37,9 @@ def plot(solution: Solution, values: Values) -> Any:
         raise InputError("Plots need matplotlib. Install it with: pip install 'symmap[plot]'.") from None
     model, posterior = solution.model, Posterior(solution)
     curve, tabulated = posterior.numbers.curve(values)
-    summary, mle = posterior.summary(values), maximum_likelihood_at(model, values)
-    marks = {"MAP": evaluator_of(solution)(values).value, "MLE": mle.value if mle else np.nan, "mean": summary.mean}
-    points = _grid(curve, tabulated.ppf(np.array([0.001, 0.025, 0.975, 0.999])), [marks["MAP"], marks["MLE"]])
+    summary, estimate = posterior.summary(values), evaluator_of(solution)(values)
+    marks = {"MAP": _places(estimate), "MLE": _places(maximum_likelihood_at(model, values)), "mean": [summary.mean]}
+    points = _grid(curve, tabulated.ppf(np.array([0.001, 0.025, 0.975, 0.999])), [*marks["MAP"], *marks["MLE"]])
     heights = np.exp(curve(points) - tabulated.log_mass)
     is_discrete = curve.density.range.integer or bool(len(curve.options))
     top = heights[np.isfinite(heights)].max()
@@ -50,16 +56,20 @@ def plot(solution: Solution, values: Values) -> Any:
     inside = (points >= low) & (points <= high)
     label = f"{summary.level:.0%} interval, {low:.4g} to {high:.4g}"
     axes.fill_between(points, heights, where=inside, color=_COLOURS["posterior"], alpha=0.15, linewidth=0, label=label)
-    looks = [(_COLOURS["posterior"], "-"), (_COLOURS["likelihood"], "-"), ("black", ":")]
-    for (name, value), (colour, line) in zip(marks.items(), looks, strict=True):
-        if points[0] <= value <= points[-1]:
-            axes.axvline(value, color=colour, linestyle=line, linewidth=1, label=f"{name} = {value:.4g}")
+    for name, places in marks.items():
+        if shown := [place for place in places if points[0] <= place <= points[-1]]:
+            label = f"{name} = {', '.join(f'{place:.4g}' for place in shown[:3])}"
+            axes.vlines(shown, 0, 1, transform=axes.get_xaxis_transform(), linewidth=1.2, label=label, **_LOOKS[name])
     name = LatexLayout(model.style)(model.unknowns[0])
     axes.set(xlabel=f"${name}$", ylabel="probability" if is_discrete else "density")
     axes.set_ylim(0, min(axes.get_ylim()[1], 3 * top))
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside lower center", ncols=4, frameon=False, fontsize="small")
     return figure
+
+
+def _places(estimate: Estimate | None) -> list[float]:
+    return [each for each in (estimate.value, *estimate.ties) if np.isfinite(each)] if estimate else []
 
 
 def _grid(curve: Curve, quantiles: np.ndarray, marks: list[float]) -> np.ndarray:
@@ -85,8 +95,7 @@ def _components(model: Model, values: Values, points: np.ndarray, top: float) ->
     if len(model.statements) == 1:
         return {}
     reduced, found = Reduction(Inputs(model))(values), {}
-    likelihood = maximum_likelihood(model)
-    for name, part in (("prior", prior_alone(model)), ("likelihood", likelihood.model if likelihood else None)):
+    for name, part in (("prior", prior_alone(model)), ("likelihood", likelihood_alone(model))):
         if part is None or not {symbol.name for symbol in part.inputs} <= reduced.scalars.keys():
             continue
         curve = Density(part).at(reduced.scalars, reduced.samples)

@@ -8,7 +8,14 @@ from symmap.algebra.signs import ALWAYS, Condition
 from symmap.model.record import Model
 from symmap.model.statistics import Statistic
 from symmap.notation.text import TextLayout
-from symmap.render.statements import left_side, stated_rules, statement_text
+from symmap.render.statements import (
+    are_neighbours,
+    left_side,
+    on_its_scale,
+    ordinary_mode,
+    stated_rules,
+    statement_text,
+)
 from symmap.solve.cases import decided
 from symmap.solve.outcomes import Answer, Branch, Contest, Implicit
 from symmap.solve.solution import Solution
@@ -96,6 +103,8 @@ class _Result:
             return "no maximum: the supremum lies at infinity"
         if answer.status == Status.INVALID:
             return "no posterior: the data have probability zero"
+        if answer.status == Status.NOT_UNIQUE and are_neighbours(self.model, answer):
+            return f"not unique: {points[0]} and {points[1]} tie"
         if answer.status == Status.NOT_UNIQUE:
             return (
                 f"not unique: every {self.name} from {points[0]} to {points[1]}"
@@ -147,6 +156,10 @@ class _Result:
 
     def _notes(self) -> Iterator[str]:
         model, solution = self.model, self.solution
+        if isinstance(main := solution.summary[0].outcome, Answer) and (rescaled := on_its_scale(model, main)):
+            yield f"On that scale, {self.write(rescaled[0])} = {self.write(rescaled[1])}."
+        for unknown, value in ordinary_mode(model):
+            yield f"On its own scale, the mode is {unknown} = {self.write(value)}."
         folds = any(isinstance(each.outcome, Answer) and each.outcome.status is None for each in solution.summary)
         if folds and not model.arrays:
             listed = {each.outcome for each in solution.summary}

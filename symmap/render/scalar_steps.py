@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import sympy as sp
 
 from symmap.algebra.facts import Facts
 from symmap.algebra.polynomial import Polynomial, monomial_expression, symbols_of
-from symmap.algebra.signs import ALWAYS, NEGATIVE, NONPOSITIVE, POSITIVE, Condition, times
+from symmap.algebra.signs import ALWAYS, NEGATIVE, NONPOSITIVE, POSITIVE, Clause, Condition, times
 from symmap.model.kernel import Kernel, derivative
 from symmap.notation.style import is_negated
 from symmap.posterior.distribution import differentiated
 from symmap.posterior.isolation import isolated
 from symmap.render.document import Block, Display, Paragraph, Row, inline
-from symmap.render.pen import Pen, capitalised
+from symmap.render.pen import Pen
 from symmap.solve.steps import Cleared, Differentiated, Justified, Method, RatioTested, Reason, Solved, Step
 
 KINKED = (sp.Abs, sp.Min, sp.Max)
@@ -84,7 +85,9 @@ def _by_powers(pen: Pen, numerator: Polynomial, unknown: sp.Symbol) -> tuple[lis
     order = sorted(
         parts, key=lambda g: (not g.as_base_exp()[0].is_Symbol, -g.as_base_exp()[1].as_coeff_Add()[0], str(g))
     )
-    flip = -1 if order and is_negated(pen.model.ranks.terms(parts[order[0]].expression())[0]) else 1
+    leading = parts[order[0]] if order else constant
+    signs = pen.solution.worked.facts.signs(leading)
+    flip = -1 if 1 not in signs or (-1 in signs and is_negated(pen.model.ranks.terms(leading.expression())[0])) else 1
     return [(parts[g] * flip).factored() * g for g in order], (constant * -flip).factored()
 
 
@@ -160,16 +163,13 @@ def justification(stage: Stage, condition: Condition = ALWAYS) -> Iterator[Block
     """`condition` is where the working holds."""
     pen, ell, (step,) = stage.pen, stage.ell, stage.of_kind(Justified)[-1:]
     roots, pieces, facts = stage.of_kind(Solved), stage.of_kind(Differentiated), pen.solution.worked.facts
-    opening = f"{pen.when(condition)}, " * (condition != ALWAYS)
     if step.reason == Reason.SIGN_CHANGE and roots and roots[0].method == Method.HARMONIC:
         prose = "over one turn such a combination has one peak and one trough, so this is the global maximum."
     elif step.reason == Reason.SIGN_CHANGE and pieces[1:]:
-        opening, prose = (
-            "",
-            (
-                "the peak is where the derivative passes from positive to negative. That is at a root which lies on "
-                "its own side of the kink, or else at the kink itself, if the derivative jumps across zero there."
-            ),
+        condition = ALWAYS
+        prose = (
+            "the peak is where the derivative passes from positive to negative. That is at a root which lies on its "
+            "own side of the kink, or else at the kink itself, if the derivative jumps across zero there."
         )
     elif step.reason == Reason.SIGN_CHANGE and pen.solution.closed_form | bool(roots):
         if stage.is_alone and (concavity := list(_concavity(stage, pieces[0].kernel, facts, condition))):
@@ -183,7 +183,7 @@ def justification(stage: Stage, condition: Condition = ALWAYS) -> Iterator[Block
         prose = _monotone(stage, facts)
     else:
         prose = _REASONS[step.reason].format(ell=ell, multiplier=pen(step.multiplier))
-    yield Paragraph(capitalised(opening + prose))
+    yield Paragraph(pen.sentence(condition, prose))
 
 
 _REASONS = {
@@ -223,15 +223,19 @@ def _concavity(stage: Stage, kernel: Kernel, facts: Facts, condition: Condition)
     signs = [times(facts.signs(term.coefficient), pen.model.interior.signs(term.function)) for term in bends]
     if not signs or NEGATIVE not in signs or not all(each <= NONPOSITIVE for each in signs):
         return
+
+    def holds_given(clause: Clause) -> bool:
+        known = reduce(lambda so_far, c: so_far.given(c.difference, c.signs), clause, pen.solution.with_data.facts)
+        return all(known.signs(term.coefficient) == facts.signs(term.coefficient) for term in bends)
+
     # The signs must hold in all of `condition`, and not only in the one region that was worked.
-    for clause in condition:
-        known = pen.solution.with_data.facts
-        for each in clause:
-            known = known.given(each.difference, each.signs)
-        if any(known.signs(term.coefficient) != facts.signs(term.coefficient) for term in bends):
-            return
-    yield Paragraph(
-        capitalised(f"{pen.when(condition)}, " * (condition != ALWAYS) + "the second derivative is negative:")
-    )
+    if not all(map(holds_given, condition)):
+        return
+    before, after = (ALWAYS, condition) if holds_given(()) else (condition, ALWAYS)
+    yield Paragraph(pen.sentence(before, "the second derivative is negative:"))
     yield Display((Row(stage.slope(2), "=", f"{pen.kernel(slope, stage.unknown)} < 0"),))
-    yield Paragraph(f"So {stage.ell} is concave, and its stationary point is the global maximum.")
+    if after == ALWAYS:
+        yield Paragraph(f"So {stage.ell} is concave, and its stationary point is the global maximum.")
+    else:
+        ending = pen.sentence(after, "its stationary point lies inside the range, and is the global maximum.")
+        yield Paragraph(f"So {stage.ell} is concave. {ending}")

@@ -16,6 +16,8 @@ from symmap.render.document import Block, Display, Heading, Paragraph, Row, inli
 from symmap.render.pen import Pen
 from symmap.render.statements import stated_rules
 
+_MOST_PRUNED = 12
+
 
 def the_model(pen: Pen) -> Iterator[Block]:
     model, write, rows = pen.model, pen.write, []
@@ -44,9 +46,9 @@ def _rules(pen: Pen) -> list[Comparison]:
     rules = stated_rules(pen.model)
     totals = dict.fromkeys(sample.total for sample in pen.model.samples if sample.total.is_Symbol)
     rules += [Comparison(total, sp.S.Zero, POSITIVE) for total in totals]
-    for rule in rules[::-1]:
+    for rule in rules[::-1] if len(rules) <= _MOST_PRUNED else ():
         facts = Facts()
-        for other in (each for each in rules if each is not rule and each.symbols & rule.symbols):
+        for other in (each for each in rules if each is not rule):
             facts = facts.given(other.difference, other.signs)
         if facts.proves(rule.difference, rule.signs):
             rules.remove(rule)
@@ -171,7 +173,7 @@ def log_posterior(pen: Pen) -> Iterator[Block]:
     )
     terms = [term for statement, kernel in statements for term in _logarithm(pen, statement, kernel)]
     yield Heading(title := "Log-posterior" if pen.data else "Log-density")
-    opening = f"The logarithm is increasing, so we may maximise the {title.lower()} {inline(pen.ell())} instead."
+    opening = "Taking logarithms does not move the maximum."
     if transform := model.transform:
         terms += pen.terms(transform.log_jacobian)
         opening += (
@@ -184,10 +186,7 @@ def log_posterior(pen: Pen) -> Iterator[Block]:
     collected = pen.terms(model.kernel)
     forms = [write.joined([*each, *((False, w) for w in weights)] or [(False, "0")]) for each in (terms, collected)]
     forms = forms[:1] if sorted(terms) == sorted(collected) else forms
-    varying = listed(list(map(pen, model.unknowns)), "or")
-    yield Paragraph(
-        f"{opening} Leaving out what does not depend on {varying}{', and collecting terms' * bool(forms[1:])},"
-    )
+    yield Paragraph(f"{opening} Up to a constant, the {title.lower()} is")
     lefts = (f"{pen.ell()}({pen.unknowns})", "")
     yield Display(tuple(Row(left, "=", pen.up_to_constant(form)) for left, form in zip(lefts, forms, strict=False)))
 
