@@ -6,8 +6,8 @@ from dataclasses import replace
 import sympy as sp
 
 from symmap.algebra.polynomial import symbols_of
-from symmap.emit.target import Gated, Target, Unwrapped
-from symmap.program.logic import Not, Truth, Where, all_of, rebuilt
+from symmap.emit.target import Target, Unwrapped
+from symmap.program.logic import Gated, Not, Truth, Where, all_of, rebuilt
 from symmap.program.routines import Assign, Body, If, Let, Loop, Return, Routine, Statement, mapped, returning
 from symmap.program.sharing import always_evaluated
 
@@ -21,16 +21,16 @@ def without_branches(routine: Routine, target: Target) -> Routine:
     body, exits = list[Statement](), list[Exit]()
     _collect(routine.body, all_of([]), body, exits)
     (invalid, nothing), *exits = exits
-    body.insert(0 if not body else _first_branch(routine.body), Let(valid := sp.Dummy("valid"), _negated(invalid)))
+    body.insert(_first_branch(routine.body), Let(valid := sp.Dummy("valid"), _negated(invalid)))
     if target.differentiable:
         exits = [*_disjoint(valid, exits, body), *[(all_of([]), nothing)] * (not _is_inert(exits[-1][1]))]
     *exits, (_, values) = exits
     results = [sp.Dummy(each.name) for each in routine.results]
-    if exits:
-        body += map(Let, results, values)
-        for test, chosen in reversed(exits):
-            body += [Assign(each, Where(test, value, each)) for each, value in zip(results, chosen, strict=True)]
-    returned = [Where(valid, value, none) for value, none in zip(results if exits else values, nothing, strict=True)]
+    for position, (test, chosen) in enumerate(reversed(exits)):
+        choices = (Where(test, *pair) for pair in zip(chosen, values, strict=True))
+        body += map(Assign if position else Let, results, choices)
+        values = sp.Tuple(*results)
+    returned = [Where(valid, value, none) for value, none in zip(values, nothing, strict=True)]
     if "Unwrapped" in target.language.functions:
         returned = [*map(Unwrapped, returned)]
     return replace(routine, body=(*body, returning(*returned)))

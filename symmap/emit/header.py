@@ -63,5 +63,6 @@ def _role(model: Model, symbol: sp.Symbol) -> str:
             return f"the observed {symbol}"
     for statement in model.statements:
         if any(element_parts(each)[0] == symbol.name for each in statement.symbols):
-            return f"{symbol} in {statement_text(statement, model)}"
+            keyword = next((key for key, value in statement.distribution.arguments if value == symbol), "")
+            return f"{f'the {keyword}' if keyword else 'a constant'} in {statement_text(statement, model)}"
     return "the dimension" if symbol in model.dimensions else "the number of observations"

@@ -23,8 +23,10 @@ class Job:
         self.name = self._checked_name(name)
         self.values = Inputs(self.model).named(values)
         self.point = {sp.Symbol(name): self._constant(name, value) for name, value in self.values.items()}
-        self.pruned = solution if self.model.arrays else fixed(solution, self.point)
-        """The solution without the cases that the fixed constants rule out."""
+        self.literals = {symbol: value for symbol, value in self.point.items() if symbol.name in self.model.arrays}
+        """The fixed vectors and matrices, which are written into the code under their own names."""
+        self.pruned = fixed(solution, {each: self.point[each] for each in self.point if each not in self.literals})
+        """The solution with the other fixed constants in place, and without the cases that they rule out."""
 
     def _checked_name(self, name: str | None) -> str:
         wanted = sp.Symbol("_".join(["map", *map(str, self.model.unknowns)]) if name is None else str(name))
@@ -38,7 +40,7 @@ class Job:
 
         model, numbers = self.model, as_numbers(name, value)
         if name in model.columns or (name not in model.names and sp.Symbol(name) not in model.inputs):
-            raise InputError(f"'{name}' is data, not a constant, so it cannot be fixed. Leave it out.")
+            raise InputError(f"'{name}' is data or comes from it, so it cannot be fixed. Leave it out.")
         shape = shape_of(model, name)
         if numbers.ndim != len(shape) and not (len(shape) == 1 and not numbers.ndim):
             wanted = ("one number", "a list", "a matrix")[len(shape)]
@@ -46,11 +48,6 @@ class Job:
         if not numbers.size or not (abs(numbers) < float("inf")).all():
             raise InputError(f"{name} = {value!s:.40} is not valid: it must be finite.")
         return literal(name, numbers) if numbers.ndim else exact_number(name, value)
-
-    @cached_property
-    def literals(self) -> dict[sp.Symbol, sp.Expr]:
-        """The fixed constants of a model of arrays, which are written into the code under their own names."""
-        return self.point if self.model.arrays else {}
 
     @cached_property
     def inputs(self) -> tuple[sp.Symbol, ...]:

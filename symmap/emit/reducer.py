@@ -6,7 +6,7 @@ import sympy as sp
 
 from symmap.algebra.nodes import MatrixProduct
 from symmap.algebra.polynomial import symbols_of
-from symmap.algebra.signs import NONNEGATIVE, POSITIVE, ZERO
+from symmap.algebra.signs import POSITIVE, ZERO
 from symmap.emit.arrays import shape_of, shaped
 from symmap.emit.job import Job
 from symmap.emit.target import Greatest, Labels, Length
@@ -15,10 +15,10 @@ from symmap.families.arrays import Kind
 from symmap.model.statements import Sample
 from symmap.model.statistics import Statistic
 from symmap.notation.expressions import element_parts, elements_of
-from symmap.program.logic import Finite, Not, Where, Whole, all_of, compare, explicit, truth_of
+from symmap.program.logic import Finite, Not, Where, all_of, compare, explicit, truth_of
 from symmap.program.matrix_nodes import Filled, Outer, Total, Transposed
 from symmap.program.routines import Assign, If, Let, Loop, Routine, Statement, returning
-from symmap.program.stable import Ordered, larger, smaller
+from symmap.program.stable import Ordered, absolute, larger, smaller
 
 
 def reducer(job: Job) -> Routine:
@@ -50,7 +50,7 @@ class _Reducer:
         nothing = returning(*(shaped(model, each.name, sp.nan) for each in job.arguments))
         if agreeing and not job.target.elementwise:
             self.body.append(If(Not(all_of(agreeing)), (nothing,)))
-        faults = [self._faults(sample) for sample in model.samples]
+        faults = [self._all_valid(sample) for sample in model.samples]
         self.body.append(If(Not(all_of([*agreeing * job.target.elementwise, *faults])), (nothing,)))
         for statistic in model.statistics:
             self._statistic(statistic)
@@ -84,28 +84,29 @@ class _Reducer:
             compare(length, ZERO, size) for size, length in lengths if not size.is_Symbol
         ]
 
-    def _faults(self, sample: Sample) -> sp.Expr:
+    def _all_valid(self, sample: Sample) -> sp.Expr:
         """The test that no observation breaks a rule."""
-        own = {element for element, owner in self.model.columns.values() if owner == sample}
-        faults = [
-            self._over(sample, "sum", Where(all_of(tests), 0, 1), sp.Dummy("faults"))
-            for tests in self._tests(own)
-            if tests
+        tests = [
+            test for element, owner in self.model.columns.values() if owner == sample for test in self._tests(element)
         ]
-        return all_of(compare(each, ZERO) for each in faults)
+        own = {element for element, owner in self.model.columns.values() if owner == sample}
+        rules = (rule for rule in self.model.rules if rule.symbols & own)
+        tests += [
+            truth_of(r.condition) for r in rules if not any(_column(s).name in self.model.arrays for s in r.symbols)
+        ]
+        # Columns of vectors and of numbers differ in shape, so their faults are counted apart.
+        groups = tests if self.model.arrays else [all_of(tests)]
+        return all_of(
+            compare(self._over(sample, "sum", Where(each, 0, 1), sp.Dummy("faults")), ZERO) for each in groups
+        )
 
-    def _tests(self, elements: set[sp.Symbol]) -> Iterator[list[sp.Expr]]:
-        """Those on numbers together, and then those on each column of vectors or labels."""
-        arrays = self.model.arrays
-        numbers = sorted((each for each in elements if _column(each).name not in arrays), key=str)
-        rules = [rule for rule in self.model.rules if rule.symbols & {*numbers}]
-        yield [*map(Finite, numbers), *(truth_of(rule.condition) for rule in rules)]
-        for element in sorted(elements - {*numbers}, key=str):
-            array = arrays[_column(element).name]
-            tests = [Finite(element), Whole(element), compare(element, NONNEGATIVE)]
-            tests += [compare(array.shape[0], POSITIVE, element)] * (array.kind == Kind.LABEL)
-            for test in tests if array.kind in (Kind.LABEL, Kind.COUNTS) else tests[:1]:
-                yield [test]
+    def _tests(self, element: sp.Symbol) -> Iterator[sp.Expr]:
+        yield Finite(element)
+        array = self.model.arrays.get(_column(element).name)
+        if array and array.kind in (Kind.LABEL, Kind.COUNTS):
+            yield compare(absolute(sp.floor(element)), ZERO, element)
+        if array and array.kind == Kind.LABEL:
+            yield compare(array.shape[0], POSITIVE, element)
 
     def _over(self, sample: Sample, kind: str, term: sp.Expr, symbol: sp.Symbol, empty: sp.Expr = sp.S.Zero) -> sp.Expr:
         """Define `symbol` as the sum, `max` or `min` of `term`."""

@@ -25,14 +25,14 @@ def source(job: Job, routines: Sequence[Routine], closing: str = "") -> str:
     lacking = [helper for node, helper in HELPERS.items() if node in needed and node not in target.language.functions]
     routines = [*(helper(f"{job.name}_{helper.__name__}") for helper in lacking), *routines]
     reserved = target.reserved | {each.name + end for each in routines for end in ("", "_result")}
-    parts = [*("\n".join(_written(job, each, reserved)) for each in routines), *[closing] * bool(closing)]
+    parts = [*("\n".join(_written(job, each, reserved)) for each in routines), closing]
     support: list[str] = []
     for key, text in reversed(target.support.items()):
         if any(re.search(rf"(?<![\w.]){re.escape(key)}", each) for each in (*parts, *support)):
             support.insert(0, text)
     imports = "\n".join(each for each in support if "\n" not in each)
     gap = "\n\n\n" if target.syntax.docstrings else "\n\n"
-    return gap.join([*[imports] * bool(imports), *(each for each in support if "\n" in each), *parts]) + "\n"
+    return gap.join(filter(None, [imports, *(each for each in support if "\n" in each), *parts])) + "\n"
 
 
 def _written(job: Job, routine: Routine, reserved: frozenset[str]) -> Iterator[str]:

@@ -33,10 +33,6 @@ class Frozen(sp.Function):
     """Its argument, as a constant to automatic differentiation."""
 
 
-class Gated(sp.Function):
-    """`Gated(test, x)` is x, but lets a gradient through only where the test holds."""
-
-
 class Unwrapped(sp.Function):
     """An array, or the number in it if it has no axes."""
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import sympy as sp
 
-from symmap.algebra.signs import NONNEGATIVE, OPERATORS, POSITIVE, ZERO, Comparison, Condition, Signs
+from symmap.algebra.signs import NEGATIVE, NONNEGATIVE, OPERATORS, POSITIVE, ZERO, Comparison, Condition, Signs
+from symmap.notation.style import is_negated
 from symmap.program.stable import Indicator, Select
 
 _SIGNS = list(OPERATORS)
@@ -46,6 +47,10 @@ class Where(sp.Function):
     """`Where(test, a, b)` is a where the test holds, and b elsewhere."""
 
 
+class Gated(sp.Function):
+    """`Gated(test, x)` is x, but lets a gradient through only where the test holds."""
+
+
 def compare(left: sp.Expr | int, signs: Signs, right: sp.Expr | int = 0) -> Compare:
     """The test that `left - right` has one of `signs`."""
     return Compare(left, right, _SIGNS.index(signs))
@@ -75,7 +80,7 @@ def as_where(node: sp.Expr) -> sp.Expr:
     """A node that chooses between two values as a `Where`, and any other as it is."""
     if isinstance(node, Select):
         test, *arms = node.args
-        return Where(compare(test, POSITIVE), *arms)
+        return Where(compare(-test, NEGATIVE) if is_negated(test) else compare(test, POSITIVE), *arms)
     if isinstance(node, Indicator):
         return Where(compare(node.args[0], NONNEGATIVE), 1, 0)
     if isinstance(node, sp.KroneckerDelta):

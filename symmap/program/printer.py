@@ -107,21 +107,22 @@ class Printer:
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> str:
         if exponent is sp.S.Half:
-            return self._call("sqrt", self._lifted([base]))
-        return self._call("Pow", [*self._lifted([base]), self(exponent)])
+            return self._call("sqrt", self.lifted([base]))
+        return self._call("Pow", [*self.lifted([base]), self(exponent)])
 
     def _call(self, name: str, arguments: Sequence[str]) -> str:
         if name not in self.language.functions:
             raise Unprintable(f"It needs the function {name}, which this language lacks.")
         return self.language.functions[name].format(*arguments, all=", ".join(arguments))
 
-    def _lifted(self, arguments: Sequence[sp.Expr]) -> list[str]:
+    def lifted(self, arguments: Sequence[sp.Expr]) -> list[str]:
+        """Each as a function takes it."""
         return [self.language.lift.format(self(each)) if _is_plain(each) else self(each) for each in arguments]
 
     def _function(self, expression: sp.Expr) -> str:
         kind, arguments = type(expression), expression.args
         if isinstance(expression, AppliedUndef):
-            return expression.name.format(all=", ".join(self._lifted(arguments)))
+            return expression.name.format(all=", ".join(self.lifted(arguments)))
         if expression.is_Pow:
             return self._power(*arguments)
         if kind is Where:
@@ -136,14 +137,14 @@ class Printer:
             return self(log1p(Ordered(*rest) if rest[1:] else rest[0]))
         if kind is sp.factorial:
             return self(sp.gamma(Ordered(arguments[0], 1), evaluate=False))
-        written = [*map(self._factor, arguments)] if kind is MatrixProduct else self._lifted(arguments)
+        written = [*map(self._factor, arguments)] if kind is MatrixProduct else self.lifted(arguments)
         return self._call(kind.__name__, written)
 
     def _choice(self, test: sp.Expr, chosen: sp.Expr, other: sp.Expr) -> str:
         template = self.language.select
         if template.startswith("{1}"):
             return template.format(self(test), self._beside_operator(chosen), self(other))
-        arms = self._lifted([chosen, other]) if _is_plain(chosen) and _is_plain(other) else (self(chosen), self(other))
+        arms = self.lifted([chosen, other]) if _is_plain(chosen) and _is_plain(other) else (self(chosen), self(other))
         return template.format(self(test), *arms)
 
     def _test(self, test: sp.Expr) -> str:

@@ -8,7 +8,7 @@ from functools import reduce
 import sympy as sp
 
 from symmap.algebra.polynomial import symbols_of
-from symmap.program.logic import All, AnyOf, Truth, Where, rebuilt
+from symmap.program.logic import All, AnyOf, Gated, Truth, Where, rebuilt
 from symmap.program.routines import Body, If, Let, Loop, Return, Statement, assigned, returning, walk
 from symmap.program.stable import LambertOfNegative, Ordered, WrightOmega
 
@@ -90,6 +90,8 @@ class _Scope:
 def _label(node: sp.Expr) -> str:
     if isinstance(node, Truth):
         return "test"
+    if isinstance(node, Gated):
+        return node.args[1].name if node.args[1].is_Symbol else _label(node.args[1])
     if isinstance(node, WrightOmega | LambertOfNegative):
         return "lambert"
     return "root" if node.is_Pow and node.exp is sp.S.Half else "term"

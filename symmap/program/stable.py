@@ -72,6 +72,8 @@ class Stabiliser:
             return greatest([sp.S.Zero, self(expression.args[0])])
         if isinstance(expression, sp.LambertW):
             return self._lambert(expression)
+        if expression.is_Pow and not expression.exp.is_number and (power := self._power_of_lambert(expression)):
+            return power
         arguments = [self(argument) for argument in expression.args]
         if expression.is_Pow and expression.exp is sp.S.Half and not self.facts.proves(expression.base, NONNEGATIVE):
             arguments[0] = greatest([sp.S.Zero, arguments[0]])  # Rounding can take a zero below zero.
@@ -113,6 +115,10 @@ class Stabiliser:
             self.style.terms(rest), key=lambda term: (not symbols_of(term) <= self.facts.integers, is_negated(term))
         )
         counts = sum(symbols_of(term) <= self.facts.integers for term in terms)
+        if number < 0 and len(terms) == 2 and not counts and all(self.facts.proves(t, NONNEGATIVE) for t in terms):
+            # If x + y - 1 is small, the larger of x and y is near 1, so that their difference is exact.
+            first, second = map(self, terms)
+            return Ordered(larger(first, second), number, smaller(first, second))
         if number:
             terms.insert(max(counts, 1) if not is_negated(terms[0]) or counts > 1 else 0, number)
         return Ordered(*map(self, terms))
@@ -146,13 +152,22 @@ class Stabiliser:
         return positive if self.facts.proves(scale, NONNEGATIVE) else Select(self(scale), positive, negative)
 
     def _beside_lambert(self, rest: sp.Expr, multiple: sp.Expr, w: sp.Expr) -> sp.Expr | None:
-        """z - W(c*exp(z)) is log(W/c), which does not cancel where W is large."""
-        scale, exponent = self._lambert_parts(w)
+        _, exponent = self._lambert_parts(w)
         left_over = (polynomial(rest) + polynomial(multiple) * exponent).expanded()
         if len(left_over.terms) >= len(polynomial(rest).terms):
             return None
-        value = self(w)
-        large = sp.log(value / self(scale), evaluate=False)
-        difference = Select(Ordered(sp.Abs(value, evaluate=False), -1), large, Ordered(self(exponent), -value))
-        main = self(-multiple) * difference
+        main = self(-multiple) * self._log_ratio(w)
         return Ordered(main, self(left_over.factored())) if left_over else main
+
+    def _power_of_lambert(self, power: sp.Expr) -> sp.Expr | None:
+        """(W/c)^p is exp(p*log(W/c)), which keeps its digits where W/c is near 1 and p is large."""
+        for w in power.base.atoms(sp.LambertW):
+            if power.base * self._lambert_parts(w)[0] == w:
+                return sp.exp(self(power.exp) * self._log_ratio(w), evaluate=False)
+        return None
+
+    def _log_ratio(self, w: sp.Expr) -> sp.Expr:
+        """z - W(c*exp(z)) is log(W/c). The first form cancels where W is large, and the second where it is small."""
+        (scale, exponent), value = self._lambert_parts(w), self(w)
+        large = sp.log(value / self(scale), evaluate=False)
+        return Select(Ordered(absolute(value), -1), large, Ordered(self(exponent), -value))

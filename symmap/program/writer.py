@@ -117,7 +117,7 @@ class Writer:
             if isinstance(statement, Return):
                 yield from self._result(statement, depth, last=last).split("\n")
                 continue
-            value = self._print(statement.value)
+            (value,) = self._print.lifted([statement.value])
             if isinstance(statement, If | Loop):
                 inner = self._body(statement.body, depth + len(syntax.indent))
                 yield from _around(self._opening(statement, value, depth), inner)

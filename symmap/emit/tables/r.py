@@ -8,7 +8,9 @@ from symmap.program.writer import Syntax
 
 _WHERE = """# ifelse, with its test recycled too, and a comparison with NaN taken as false.
 .where <- function(test, yes, no) {
-  ifelse(rep_len(test %in% TRUE, length(test + yes + no)), yes, no)
+  result <- test + yes + no
+  result[] <- ifelse(rep_len(test %in% TRUE, length(result)), yes, no)
+  result
 }"""
 _RENAMED = {"ceiling": "ceiling", "Max": "pmax", "Min": "pmin", "loggamma": "lgamma", "Digamma": "digamma"}
 _OF_ARRAYS = {"Length": "NROW", "Width": "ncol", "Total": "sum", "Smallest": "min", "Greatest": "max"}

@@ -1,0 +1,149 @@
+"""Compile and run emitted code. Many functions go into one program, as starting a toolchain is the main cost."""
+
+import csv
+import importlib.util
+import math
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+
+SCALAR = ["python", "c", "c++", "rust", "javascript"]
+OF_ARRAYS = ["numpy", "jax", "torch", "r", "julia"]
+_PROGRAMS = {"c": "cc", "c++": "c++", "rust": "rustc", "javascript": "node", "r": "Rscript", "julia": "julia"}
+_PROGRAMS["spreadsheet"] = "soffice"
+
+
+def on(*targets):
+    """Parametrize over targets, skipping those whose toolchain is absent."""
+
+    def marks(target):
+        if target in ("python", "numpy"):
+            return []
+        found = shutil.which(_PROGRAMS[target]) if target in _PROGRAMS else importlib.util.find_spec(target)
+        return [pytest.mark.toolchain, pytest.mark.skipif(not found, reason=f"needs {_PROGRAMS.get(target, target)}")]
+
+    return pytest.mark.parametrize("target", [pytest.param(each, marks=marks(each)) for each in targets])
+
+
+@dataclass
+class Unit:
+    """Emitted `code`, the function in it to call, the arguments of each call, and the names of its results."""
+
+    code: str
+    function: str
+    rows: list
+    results: list = field(default_factory=lambda: ["value"])
+
+
+def run(target, units, folder):
+    """For each unit and row, all the numbers returned, with matrices flattened."""
+    if target in ("python", "numpy", "jax", "torch"):
+        return [_call(target, unit) for unit in units]
+    lines = iter((_calculate if target == "spreadsheet" else _execute)(target, units, folder))
+    return [[[float(word) for word in next(lines).split()] for _ in unit.rows] for unit in units]
+
+
+def load(code, target="python"):
+    if target == "jax":
+        importlib.import_module("jax").config.update("jax_enable_x64", True)
+    scope = {"__name__": "emitted"}
+    exec(code, scope)
+    return scope
+
+
+def _call(target, unit):
+    function = load(unit.code, target)[unit.function]
+    numbers = all(np.ndim(each) == 0 for row in unit.rows for each in row) and unit.rows and len(unit.rows[0])
+    if target != "python" and numbers:
+        found = function(*np.array(unit.rows, dtype=float).T)
+        return np.array([np.asarray(each) for each in (found if unit.results[1:] else [found])]).T.tolist()
+    found = (function(*row) if unit.results[1:] else [function(*row)] for row in unit.rows)
+    return [[float(x) for value in values for x in np.ravel(np.asarray(value))] for values in found]
+
+
+_SPECIAL = {
+    "c": ("NAN", "INFINITY"),
+    "rust": ("f64::NAN", "f64::INFINITY"),
+    "javascript": ("NaN", "Infinity"),
+    "r": ("NaN", "Inf"),
+    "julia": ("NaN", "Inf"),
+}
+
+
+def _literal(language, value):
+    if np.ndim(value) == 0:
+        nan, infinity = _SPECIAL[language]
+        return repr(float(value)).replace("inf", infinity).replace("nan", nan)
+    items = ", ".join(_literal(language, each) for each in np.ravel(value, order="F"))
+    vector = {"rust": "&[{}]", "javascript": "[{}]", "r": "as.double(c({}))", "julia": "Float64[{}]"}
+    vector["c"] = "(const double[]){{{}}}" if len(value) else "NULL"
+    written = vector[language].format(items)
+    if np.ndim(value) == 1:
+        return written
+    return {"r": "matrix({}, {}, {})", "julia": "reshape({}, {}, {})"}[language].format(written, *np.shape(value))
+
+
+def _printing(language, unit, row):
+    arguments = [_literal(language, each) for each in row]
+    if language == "c" and (lengths := [len(each) for each in row if np.ndim(each)]):
+        arguments.insert(len(lengths), str(lengths[0]))
+    call, several = f"{unit.function}({', '.join(arguments)})", len(unit.results) > 1
+    if language == "c":
+        values = [f"{call}.{name}" for name in unit.results] if several else [call]
+        return f'printf("{"%.17g " * len(values)}\\n", {", ".join(values)});'
+    if language == "rust":
+        values = [f"{call}.{k}" for k in range(len(unit.results))] if several else [call]
+        return f'println!("{"{:e} " * len(values)}", {", ".join(values)});'
+    if language == "javascript":
+        return f'console.log([{call}].flat().join(" "));'
+    if language == "r":
+        return f'cat(sprintf("%.17g", unlist({call})), "\\n")'
+    return f'println(join(Iterators.flatten({call if several else f"[{call}]"}), " "))'
+
+
+def _execute(target, units, folder):
+    language = target.removesuffix("++")
+    code = "\n".join(dict.fromkeys(unit.code for unit in units))
+    calls = "\n".join(_printing(language, unit, row) for unit in units for row in unit.rows)
+    warnings = ["-Wall", "-Wextra", "-Wshadow", "-Werror"]
+    in_c = f"{code}\n#include <stdio.h>\nint main(void) {{\n{calls}\n}}\n"
+    name, text, *commands = {
+        "c": ("f.c", in_c, ["cc", "-std=c99", "-pedantic", *warnings, "f.c", "-lm", "-o", "f"], ["./f"]),
+        "c++": ("f.cpp", in_c, ["c++", "-std=c++17", "-pedantic", *warnings, "f.cpp", "-o", "f"], ["./f"]),
+        "rust": ("f.rs", f"pub mod f {{\n{code}}}\nuse f::*;\nfn main() {{\n{calls}\n}}", _RUSTC, ["./f"]),
+        "javascript": ("f.mjs", f"{code}\n{calls}", ["node", "f.mjs"]),
+        "r": ("f.R", f"options(warn = 2)\n{code}\n{calls}", ["Rscript", "f.R"]),
+        "julia": ("f.jl", f"{code}\n{calls}", ["julia", "--compile=min", "-O0", "f.jl"]),
+    }[target]
+    (folder / name).write_text(text)
+    return [_output(command, folder) for command in commands][-1].splitlines()
+
+
+_RUSTC = ["rustc", "-D", "warnings", "f.rs"]
+
+
+def _output(command, folder):
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[:3000]
+    return done.stdout
+
+
+def _calculate(_, units, folder):
+    """Each row of inputs gets a row of the sheet, into which the formulas are filled down from row 2."""
+    rows = [(unit, row) for unit in units for row in unit.rows]
+    with open(folder / "in.csv", "w", newline="") as file:
+        for number, (unit, row) in enumerate(rows, start=1):
+            formulas = re.sub(r"\b([A-Z])2\b", rf"\g<1>{number}", unit.code).replace(",", ";").splitlines()
+            shown = '&" "&'.join(f'IFNA(TEXT({each[1:]};"0.00000000000000E+000");"nan")' for each in formulas)
+            cells = [repr(float(each)) if math.isfinite(each) else "" for each in row]
+            csv.writer(file).writerow([*cells, f'="found "&{shown}'])
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    with_formulas = "--infilter=CSV:44,34,76,1,,1033,false,false,false,false,false,0,true"
+    _output(
+        ["soffice", profile, "--headless", with_formulas, "--convert-to", "csv", "--outdir", "out", "in.csv"], folder
+    )
+    return [line.partition("found ")[2].strip('",') for line in (folder / "out" / "in.csv").read_text().splitlines()]
