@@ -1,6 +1,5 @@
 """Files and data frames to estimates, by running the emitted SQL on an embedded DuckDB."""
 
-import shutil
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from symmap.data.database import Database
-from symmap.data.result import Fit, Outcome
+from symmap.data.result import REDUCED, Fit, Outcome
 from symmap.data.scalars import ScalarFit
 from symmap.data.sources import Reader
 from symmap.data.table import Table
@@ -64,7 +63,7 @@ def fit(
     try:
         table, outcome = _run(method, Reader(database, wanted, method.numeric, decimal, encoding, sheet), source)
     finally:
-        shutil.rmtree(database.folder / "input", ignore_errors=True)
+        database.finish()
     notes = list(table.notes)
     if not outcome.rows:
         raise InputError(f"There are no rows below the header of {table.name}. Check that it is the right table.")
@@ -85,13 +84,20 @@ def _method(binding: Binding, by: Sequence[str], level: float | None) -> "Scalar
 
 
 def _run(method: "ScalarFit | ArrayFit", reader: Reader, source: Any) -> tuple[Table, Outcome]:
+    database = reader.database
     try:
         for table in reader.tables(source):
+            if table.is_hasty and not method.takes_haste:
+                continue
             try:
-                table.create_views(reader.database)
-                return table, method(reader.database, table)
-            except duckdb.InvalidInputException as error:
+                table.create_views(database)
+                outcome = method(database, table)
+            except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
                 failure: duckdb.Error = error
+                continue
+            untrimmed = " OR ".join(f"{each} <> trim({each})" for each in outcome.groups) or "FALSE"
+            if not table.is_hasty or not database.rows(f"FROM {REDUCED} WHERE {untrimmed} LIMIT 1"):
+                return table, outcome
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None
     except duckdb.Error as error:

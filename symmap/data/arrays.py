@@ -28,6 +28,8 @@ _ONES = "1"
 
 
 class ArrayFit:
+    takes_haste = False
+
     def __init__(self, binding: Binding, by: Sequence[str]) -> None:
         model, self.by = binding.model, by
         data = [each.name for each in model.statements if not model.is_prior(each) and each.name in binding.columns]
@@ -43,9 +45,7 @@ class ArrayFit:
         if others := [name for name, column in binding.columns.items() if name not in self.parts and column != name]:
             raise InputError(f"In a model of vectors, '{others[0]}' cannot be a column. Give it a value.")
         # Counts pool by adding up, and a response in one column is already a vector over the rows.
-        single = [
-            n for n in data if self.kinds[n] == Kind.LABEL or (self.kinds[n] != Kind.COUNTS and self.parts[n][1:])
-        ]
+        single = [name for name in data if self.kinds[name] == Kind.VECTOR and self.parts[name][1:]]
         self.binding = replace(binding, solution=pooled(binding.solution, single))
         self.columns = {name: [each for each in own if each != _ONES] for name, own in self.parts.items()}
         self.numeric = [each for name, own in self.columns.items() if self.kinds[name] != Kind.LABEL for each in own]
@@ -67,7 +67,7 @@ class ArrayFit:
         view, keys = (NUMBERED, ["position"]) if self.binding.each_row else (VIEW, [])
         keys += groups.values()
         grouping = f"GROUP BY {', '.join(keys)} {ordering(keys)}" * bool(keys)
-        database.scan(f"CREATE TEMP TABLE {REDUCED} AS SELECT {items} FROM {view} {grouping}")
+        database.scan(f"CREATE OR REPLACE TEMP TABLE {REDUCED} AS SELECT {items} FROM {view} {grouping}")
         rows, used, *arrays = database.run(f"SELECT {', '.join(values)} FROM {REDUCED}").fetchnumpy().values()
         computed = self._solved(database, dict(zip(gathered, arrays, strict=True)), used, entries)
         return Outcome([*groups], [], int(rows.sum()), int((rows - used).sum()), computed)

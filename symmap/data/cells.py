@@ -1,8 +1,10 @@
-"""SQL that reads a cell. A number is NULL where it is missing, and infinite where it cannot be read."""
+"""SQL that reads a cell. A number is NULL or NaN where it is missing, and infinite where it cannot be read."""
 
+import glob
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n")
 _UNREADABLE = "CAST('Infinity' AS DOUBLE)"
@@ -14,6 +16,11 @@ AMBIGUOUS = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def exact_path(path: Path, pattern: str = "") -> str:
+    """DuckDB takes a path for a pattern, and would open `a1.csv` for `a[1].csv`."""
+    return literal(glob.escape(str(path.resolve())) + pattern)
 
 
 def _numeral(mark: str) -> str:
@@ -37,12 +44,13 @@ class Marks:
 
     def number(self, column: str, kind: str) -> str:
         if _NUMERIC_TYPE.fullmatch(kind):
-            value = f"CAST({column} AS DOUBLE)"
-            return f"NULLIF({value}, CAST('NaN' AS DOUBLE))" if kind in ("FLOAT", "DOUBLE") else value
+            return f"CAST({column} AS DOUBLE)"
         text = f"CAST({column} AS VARCHAR)"
         # Nearly every cell is settled by the quick cast. The careful reading runs only on the rest.
-        quick = text if self.decimal == "." else f"translate({text}, ',.', '.,')"
-        return f"NULLIF(COALESCE(TRY_CAST({quick} AS DOUBLE), {self._careful(text)}), CAST('NaN' AS DOUBLE))"
+        quick = (
+            text if self.decimal == "." else f"CASE WHEN NOT contains({text}, '.') THEN replace({text}, ',', '.') END"
+        )
+        return f"COALESCE(TRY_CAST({quick} AS DOUBLE), {self._careful(text)})"
 
     def _careful(self, text: str) -> str:
         plain = f"lower(trim(translate({text}, '−\u00a0\u202f\u2009\t', '-    ')))"

@@ -1,5 +1,6 @@
 """An embedded DuckDB database of our own, and a line on standard error that shows how far long work has got."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -12,6 +13,8 @@ from typing import Any
 
 import duckdb
 
+_MEMORY, _THREADS = "160MB", 8
+"""DuckDB keeps what it has read until it reaches its limit, and each thread has buffers of its own."""
 _PATIENCE = 1.0
 """Seconds before progress is shown."""
 
@@ -26,11 +29,13 @@ class Database:
 
     def __init__(self, shows_progress: bool = False) -> None:
         self.folder, self.shows_progress = Path(tempfile.mkdtemp(prefix="symmap-")), shows_progress
-        settings = {"temp_directory": str(self.folder / "spill"), "autoinstall_known_extensions": False}
+        settings: dict[str, Any] = {"temp_directory": str(self.folder / "spill"), "autoinstall_known_extensions": False}
+        settings |= {"memory_limit": _MEMORY, "threads": min(os.cpu_count() or 1, _THREADS)}
         self.connection = duckdb.connect(config=settings)
         self.close = weakref.finalize(self, _release, self.connection, self.folder)
         # The planner cannot know the size of a CSV file, and might hold its rows in memory to join them.
-        self.run("SET disabled_optimizers = 'join_order,build_side_probe_side,common_subplan'")
+        # It would also hoist the slow reading of an unusual cell out of its COALESCE, and run it for every cell.
+        self.run("SET disabled_optimizers = 'join_order,build_side_probe_side,common_subplan,common_subexpressions'")
         self.run(f"SET enable_progress_bar = {shows_progress}; SET enable_progress_bar_print = false")
 
     def run(self, sql: str) -> Any:
@@ -40,9 +45,23 @@ class Database:
         return self.run(sql).fetchall()
 
     def scan(self, sql: str, doing: str = "Reading") -> Any:
-        """Run a query that may be long."""
+        """Run a query that may be long. One that cannot spill to disk gets the memory that it needs."""
         with self.progress(doing, lambda: f"{max(self.connection.query_progress(), 0):.0f}%"):
-            return self.run(sql)
+            try:
+                return self.run(sql)
+            except duckdb.OutOfMemoryException:
+                self.run("RESET memory_limit")
+                return self.run(sql)
+
+    def scratch(self, name: str) -> Path:
+        """A path for a file that lasts until `finish`."""
+        (folder := self.folder / "scratch").mkdir(exist_ok=True)
+        return folder / name
+
+    def finish(self) -> None:
+        """Remove the copies of the source, and leave the result free to take any form."""
+        shutil.rmtree(self.folder / "scratch", ignore_errors=True)
+        self.run("RESET memory_limit")
 
     @contextmanager
     def progress(self, doing: str, extent: Callable[[], str]) -> Iterator[None]:

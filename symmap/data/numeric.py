@@ -30,7 +30,7 @@ def solve_groups(
     results |= {"status": np.full(len(valid), str(Status.INVALID), dtype=object)} if estimate else {}
     summaries = [f"{unknowns[0]}_{name}" for name in ("mean", "sd", "median", "lower", "upper") if level]
     results |= {name: np.full(len(valid), np.nan) for name in summaries}
-    evaluator, posterior, done = evaluator_of(binding.solution), Posterior(binding.solution), 0
+    evaluator, posterior, done = evaluator_of(binding.general), Posterior(binding.general), 0
     with database.progress("Solving", lambda: f"{done:,} of {len(valid):,}"):
         for chosen, values in _batches(binding, columns, np.flatnonzero(valid)):
             # A single group that lies outside the model raises, where an element of an array is marked invalid.
@@ -39,7 +39,7 @@ def solve_groups(
                     found = evaluator(values)
                     for name, value in found.values.items():
                         results[name][chosen] = value
-                    results["status"][chosen] = np.asarray(found.status, dtype=str)
+                    results["status"][chosen] = np.asarray(found.status, dtype=str).tolist()
                 if level:
                     summary = posterior.summary(values, level=level)
                     for name, value in zip(
@@ -52,12 +52,12 @@ def solve_groups(
 
 def _batches(binding: Binding, columns: Mapping[str, Any], rows: np.ndarray) -> Iterator[tuple[Any, dict[str, Any]]]:
     """Statistics go in arrays. Raw observations go one group at a time."""
-    model = binding.model
+    model = binding.general.model
     if any(name in model.columns for name in columns):
         for row in rows:
             yield row, {**binding.values, **{name: column[row] for name, column in columns.items()}}
         return
-    given = {symbol.name: value for symbol, value in binding.constants.items() if symbol in model.inputs}
+    given = {each.name: binding.values[each.name] for each in model.inputs if each.name in binding.values}
     for start in range(0, len(rows), step := max(_BATCH, min(len(rows) // 100, 20 * _BATCH))):
         chosen = rows[start : start + step]
         yield chosen, given | {name: np.ma.filled(column[chosen], np.nan) for name, column in columns.items()}

@@ -1,7 +1,7 @@
 """Fit a model of scalars with the SQL that `emit` prints. What SQL cannot finish is solved from its statistics."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 from symmap.data.database import Database
@@ -19,37 +19,47 @@ from symmap.sql.query import Query, names_of
 from symmap.sql.reduction import Reduction
 
 
+@dataclass(frozen=True)
+class _Plan:
+    reduction: Reduction
+    tallies: tuple[str, str]
+    """The columns that count a group's rows, and those with a missing value."""
+    estimates: Sequence[str]
+    """Empty where SQL has no formula."""
+    inputs: Mapping[str, str]
+    """The column for each value that an evaluator takes."""
+
+
 class ScalarFit:
     def __init__(self, binding: Binding, by: Sequence[str], level: float | None) -> None:
         self.binding, self.by, self.level = binding, by, level
         self.columns = {name: names_of([column]) for name, column in binding.columns.items()}
         self.numeric = list(binding.columns.values())
+        self.takes_haste = {*by}.isdisjoint(self.numeric)
 
     def __call__(self, database: Database, table: Table) -> Outcome:
-        model = self.binding.model
-        needs_rows = bool(Inputs(model).whole_samples)
         try:
-            reduction, estimates, inputs = self._plan(table, needs_rows, self.binding.solution.closed_form)
+            plan = self._plan(table, keeps_rows=bool(Inputs(self.binding.general.model).whole_samples))
         except Unprintable:
-            reduction, estimates, inputs = self._plan(table, needs_rows := True, closed=False)
-        query = reduction.query
-        kept = [*query.groups, *estimates, *self._tallies, reduction.invalid_rows, *reduction.spreads.values()]
-        if self.level or not estimates:
-            usable = " AND ".join(group_tests(reduction))
-            kept += [f"({usable}) IS TRUE AS {(flag := query.print.column('usable'))}", *inputs.values()]
+            plan = self._plan(table, keeps_rows=True)
+        reduction, query = plan.reduction, plan.reduction.query
+        counts, usable = (*plan.tallies, reduction.invalid_rows), query.print.column("usable")
+        kept = [*query.groups, *plan.estimates, *counts, *reduction.spreads.values()]
+        if needs_more := self.level or not plan.estimates:
+            kept += [f"({' AND '.join(group_tests(reduction))}) IS TRUE AS {usable}", *plan.inputs.values()]
         order = "" if self.binding.each_row else ordering(query.groups)
-        database.scan(f"CREATE TEMP TABLE {REDUCED} AS {query.text(dict.fromkeys(kept))} {order}")
-        sums = ", ".join(f"COALESCE(SUM({each}), 0)" for each in (*self._tallies, reduction.invalid_rows))
+        database.scan(f"CREATE OR REPLACE TEMP TABLE {REDUCED} AS {query.text(kept)} {order}")
+        sums = ", ".join(f"COALESCE(SUM({each}), 0)" for each in counts)
         ((rows, missing, invalid),) = database.rows(f"SELECT {sums} FROM {REDUCED}")
         if invalid:
             self._refuse_row(database, table)
         self._check_constant_in_groups(database, reduction)
-        outcome = Outcome([*query.groups], query.outputs if estimates else [], rows, missing)
-        if estimates and not self.level:
+        outcome = Outcome([*query.groups], query.outputs if plan.estimates else [], rows, missing)
+        if not needs_more:
             return outcome
         from symmap.data.numeric import solve_groups
 
-        computed = solve_groups(database, self.binding, inputs, flag, not estimates, self.level)
+        computed = solve_groups(database, self.binding, plan.inputs, usable, not plan.estimates, self.level)
         return replace(outcome, computed=computed)
 
     def _reduction(self, table: Table, view: str, by: dict[str, str]) -> Reduction:
@@ -58,25 +68,26 @@ class ScalarFit:
         reduction.add_rows()
         return reduction
 
-    def _plan(self, table: Table, needs_rows: bool, closed: bool) -> tuple[Reduction, list[str], dict[str, str]]:
-        """The query so far, its estimates if it has any, and its column for each of the evaluator's inputs."""
-        binding, model = self.binding, self.binding.model
+    def _plan(self, table: Table, keeps_rows: bool) -> _Plan:
+        """With `keeps_rows`, each group's observations are listed, in place of its statistics."""
+        binding, model = self.binding, self.binding.general.model
         reduction = self._reduction(table, VIEW, {name: table.label(name) for name in self.by})
-        printer = reduction.print
-        self._tallies = printer.column("rows"), printer.column("missing")
-        tests = "TRUE", f"NOT ({' AND '.join(reduction.complete.values())})"
-        extras = [f"{reduction.count(test)} AS {name}" for test, name in zip(tests, self._tallies, strict=True)]
-        if needs_rows:
-            inputs = {each.name: printer(each) for each in reduction.group_constants}
-            for name, (symbol, sample) in model.columns.items():
-                if name in binding.columns:
-                    cell, inputs[name] = printer(symbol), printer.column(f"all_{name}")
-                    cells = f"[{cell}]" if binding.each_row else f"list({cell}) FILTER ({reduction.complete[sample]})"
-                    extras.append(f"COALESCE({cells}, []) AS {inputs[name]}")
-        else:
-            inputs = {each.name: printer(each) for each in model.inputs if each not in binding.constants}
-        reduction.add_groups([] if needs_rows else model.statistics, extras)
-        return reduction, add_estimator(reduction) if closed and not needs_rows else [], inputs
+        printer, complete = reduction.print, " AND ".join(reduction.complete.values())
+        tallies = printer.column("rows"), printer.column("missing")
+        extras = [
+            f"{reduction.count('TRUE')} AS {tallies[0]}",
+            f"{reduction.count(f'NOT ({complete})')} AS {tallies[1]}",
+        ]
+        scalars = reduction.group_constants if keeps_rows else model.inputs
+        inputs = {each.name: printer(each) for each in scalars if each.name not in binding.values}
+        for name, (symbol, sample) in model.columns.items() if keeps_rows else ():
+            if name in binding.columns:
+                cell, inputs[name] = printer(symbol), printer.column(f"all_{name}")
+                cells = f"[{cell}]" if binding.each_row else f"list({cell}) FILTER ({reduction.complete[sample]})"
+                extras.append(f"COALESCE({cells}, []) AS {inputs[name]}")
+        reduction.add_groups([] if keeps_rows else binding.model.statistics, extras)
+        has_formula = binding.solution.closed_form and not keeps_rows
+        return _Plan(reduction, tallies, add_estimator(reduction) if has_formula else [], inputs)
 
     def _refuse_row(self, database: Database, table: Table) -> NoReturn:
         reduction, binding = self._reduction(table, NUMBERED, {"position": "position"}), self.binding
@@ -92,7 +103,6 @@ class ScalarFit:
         needed = TextLayout(binding.model.ranks).condition(rule.condition)
         for name, (symbol, _) in binding.model.columns.items():
             needed = needed.replace(symbol.name, name)
-        needed += "".join(f" (with {name} = {value})" for name, value in binding.values.items() if name in names)
         columns = [column for name, column in binding.columns.items() if name in names]
         raise table.refusal(database, position, columns, f"{rule.origin} requires that {needed}")
 

@@ -1,27 +1,21 @@
 """Open a file, a stream or a data frame as a `Table`."""
 
-import csv
-import glob
 import gzip
 import os
-import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from symmap.data.cells import Marks, literal
+from symmap.data.cells import Marks, exact_path
 from symmap.data.database import Database
-from symmap.data.header import Candidate, Wanted, positions
-from symmap.data.sheets import Sheet, body, find_header, grid_sheet, guessed_encoding, text_sheets, workbook_sheets
+from symmap.data.delimited import text_tables
+from symmap.data.header import Wanted, positions
+from symmap.data.sheets import Sheet, find_header, grid_sheet, guessed_encoding, text_sheets, workbook_sheets
 from symmap.data.table import Table
 from symmap.errors import InputError
 from symmap.sql import DIALECTS
-
-_TOTAL = re.compile(r"\s*(?:grand\s+)?totals?:?\s*", re.IGNORECASE)
-_SAMPLE_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -53,15 +47,14 @@ class Reader:
 
     def _spooled(self, stream: IO[Any], name: str) -> Path:
         """A copy on disk, since the header, the numbers and any bad row are found in separate passes."""
-        path = self.database.folder / "input" / name
-        path.parent.mkdir(exist_ok=True)
+        path = self.database.scratch(name)
         with path.open("wb") if isinstance(stream.read(0), bytes) else path.open("w", encoding="utf-8") as file:
             shutil.copyfileobj(stream, file)
         return path
 
     def _file(self, path: Path, name: str) -> Iterator[Table]:
         if path.is_dir():
-            files = literal(f"{glob.escape(str(path.resolve()))}/**/*.parquet")
+            files = exact_path(path, "/**/*.parquet")
             yield self._typed(f"read_parquet({files}, hive_types_autocast = false, union_by_name = true)", name)
             return
         try:
@@ -75,7 +68,7 @@ class Reader:
         except (OSError, EOFError, ValueError) as error:
             raise InputError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}. Check it.") from None
         if magic == b"PAR1":
-            yield self._typed(f"read_parquet({_exactly(path)}, hive_partitioning = false)", name)
+            yield self._typed(f"read_parquet({exact_path(path)}, hive_partitioning = false)", name)
         elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             yield from self._sheets(workbook_sheets(path, name, self.sheet), name)
         else:
@@ -95,43 +88,8 @@ class Reader:
         sheet, places = header.reading, positions(header.cells, self.wanted, header.reading.name)
         if not sheet.delimiter and len(sheets) > 1:
             notes = [*notes, f"Read {sheet.name}. Choose another with --sheet."]
-        head = [cells for _, cells in islice(body(header), _SAMPLE_ROWS)]
-        sample = (cells[places[column]] for cells in head for column in self.numeric if places[column] < len(cells))
-        marks = Marks(self.decimal, True) if self.decimal else Marks.shown_by(sample, ".,"[sheet.delimiter == ";"])
-
-        def row_number(position: int) -> int:
-            return next(islice(body(header), position - 1, None))[0]
-
-        fields = {column: (f"NULLIF(trim(c{k}), '')", "VARCHAR") for column, k in places.items()}
-        table = Table(sheet.name, "", fields, marks, row_number, notes)
-        if sheet.plain_file and header.number == 1 and not _may_end_in_total(sheet.plain_file):
-            yield replace(table, relation=_csv(sheet.plain_file, sheet.delimiter, len(header.cells)))
-        path, left_out = self._tidied(header)
-        yield replace(table, relation=_csv(path, ",", len(header.cells)), notes=[*notes, *left_out])
-
-    def _tidied(self, header: Candidate[Sheet]) -> tuple[Path, list[str]]:
-        """The rows as a regular UTF-8 file, and a note if the last was left out for being a total."""
-        path, name, width = self.database.folder / "input" / "tidy", header.reading.name, len(header.cells)
-        path.parent.mkdir(exist_ok=True)
-        number, previous, rows, totals = 0, header.cells, body(header), 0
-        with (
-            path.open("w", encoding="utf-8", newline="") as file,
-            self.database.progress("Tidying", lambda: f"row {number:,}"),
-        ):
-            write = csv.writer(file).writerow
-            for number, cells in rows:
-                write(previous)
-                if len(cells) != width and "".join(cells[width:]).strip():
-                    raise InputError(
-                        f"Row {number} of {name} has {len(cells)} cells, but the header has {width}: "
-                        f"{header.reading.delimiter.join(cells)[:60]!r}. Put quotes around a cell that holds the separator."
-                    )
-                previous = cells if len(cells) == width else [*cells, *[""] * width][:width]
-                totals += bool(_TOTAL.fullmatch(cells[0]))
-            if totals <= 1 and number and any(map(_TOTAL.fullmatch, previous)):
-                return path, [f"Left out row {number} of {name}, a total. If it is an observation, rename it."]
-            write(previous)
-        return path, []
+        for table in text_tables(self.database, header, places, self.numeric, self.decimal):
+            yield replace(table, notes=[*notes, *table.notes])
 
 
 def _columns_as_sheet(columns: Mapping[Any, Any]) -> Sheet:
@@ -139,26 +97,3 @@ def _columns_as_sheet(columns: Mapping[Any, Any]) -> Sheet:
         return grid_sheet("the data", [list(columns), *zip(*columns.values(), strict=True)])
     except (TypeError, ValueError):
         raise InputError("The columns of the data must be lists of one length.") from None
-
-
-def _exactly(path: Path) -> str:
-    """DuckDB takes a path for a pattern."""
-    return literal(glob.escape(str(path.resolve())))
-
-
-def _may_end_in_total(path: Path) -> bool:
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 4096))
-        last = file.read().rstrip(b" \t\r\n,;").rpartition(b"\n")[2].decode(errors="replace")
-    return any(map(_TOTAL.fullmatch, re.split(r'[\t,;|"]', last)))
-
-
-def _csv(path: Path, delimiter: str, width: int) -> str:
-    """Every cell is read as text, with nothing left for DuckDB to guess. Empty rows are skipped."""
-    columns = ", ".join(f"c{k}: 'VARCHAR'" for k in range(width))
-    filled = ", ".join(f"NULLIF(trim(c{k}), '')" for k in range(width))
-    return (
-        f"read_csv({_exactly(path)}, auto_detect = false, header = true, delim = {literal(delimiter)}, quote = '\"', "
-        f"escape = '\"', columns = {{{columns}}}, compression = 'none', hive_partitioning = false) "
-        f"WHERE COALESCE({filled}) IS NOT NULL"
-    )

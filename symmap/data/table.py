@@ -10,6 +10,7 @@ from symmap.errors import InputError
 
 VIEW, NUMBERED = "source", "numbered"
 """`NUMBERED` adds each row's `position`, from 1. Only one thread can read it."""
+_NAN = "CAST('NaN' AS DOUBLE)"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class Table:
     row_number: Callable[[int], int]
     """The number under which a user knows the row at a position."""
     notes: Sequence[str] = ()
+    trims: bool = False
+    """Whether people may have typed it, so that spaces around a label mean nothing."""
+    is_hasty: bool = False
+    """Whether labels should be trimmed but, for speed, are not. The result stands only if none has such spaces."""
 
     def label(self, column: str) -> str:
         """The view's name for a column, read as it is."""
@@ -33,11 +38,14 @@ class Table:
         return f"number_{[*self.fields].index(column)}"
 
     def create_views(self, database: Database) -> None:
-        items = ", ".join(
-            f"{sql} AS {self.label(column)}, {self.marks.number(sql, kind)} AS {self.number(column)}"
-            for column, (sql, kind) in self.fields.items()
-        )
-        database.run(f"CREATE OR REPLACE TEMP VIEW {VIEW} AS SELECT {items} FROM {self.relation}")
+        cells, items = [], []
+        for column, (sql, kind) in self.fields.items():
+            label, number = self.label(column), self.number(column)
+            cells += [f"{sql} AS {label}", f"{self.marks.number(sql, kind)} AS {number}"]
+            items += [f"NULLIF(trim({label}), '') AS {label}" if self.trims else label]
+            items += [f"{number if 'INT' in kind else f'NULLIF({number}, {_NAN})'} AS {number}"]
+        read = f"SELECT {', '.join(items)} FROM (SELECT {', '.join(cells)} FROM {self.relation})"
+        database.run(f"CREATE OR REPLACE TEMP VIEW {VIEW} AS {read}")
         database.run(
             f"CREATE OR REPLACE TEMP VIEW {NUMBERED} AS SELECT row_number() OVER () AS position, * FROM {VIEW}"
         )
@@ -50,7 +58,7 @@ class Table:
         (row,) = database.rows(f"SELECT {items} FROM {NUMBERED} WHERE position = {position} LIMIT 1")
         where = f"Row {self.row_number(position)} of {self.name}"
         for column, (text, unreadable) in zip(columns, row, strict=True):
-            if unreadable == "true" and re.fullmatch(AMBIGUOUS, text):
+            if unreadable == "true" and re.fullmatch(AMBIGUOUS, text.strip()):
                 return InputError(
                     f"{where}: {column} is {text!r}, whose mark may separate decimals or thousands. "
                     "Name the decimal mark, with --decimal . or --decimal ,"
@@ -59,5 +67,7 @@ class Table:
                 return InputError(
                     f"{where}: {column} is {text[:40]!r}, which is not a finite number. Correct it, or leave it empty."
                 )
-        found = ", ".join(f"{column} = {text}" for column, (text, _) in zip(columns, row, strict=True))
+        found = ", ".join(
+            f"{column} = {text.strip().removesuffix('.0')}" for column, (text, _) in zip(columns, row, strict=True)
+        )
         return InputError(f"{where}: {rule}, but {found}. Correct the row, or change the model.")

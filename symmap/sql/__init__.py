@@ -44,4 +44,6 @@ def select(
     reduction.add_groups(binding.model.statistics)
     estimates = add_estimator(reduction)
     header = f"-- MAP estimate, written by symmap for {dialect}, of the model\n-- {model_text(binding.model)}"
+    given = ", ".join(f"{name} = {float(value):.15g}" for name, value in binding.values.items())
+    header += f"\n-- with {given}" * bool(given)
     return f"{header}\n{query.text([*query.groups, *estimates])}\n"

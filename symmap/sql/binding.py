@@ -14,19 +14,21 @@ from symmap.model.arguments import tokens
 from symmap.model.constraints import Rule
 from symmap.model.record import Model
 from symmap.model.statements import Sample
+from symmap.notation.expressions import element_parts
 from symmap.notation.names import plain_name
 from symmap.notation.syntax import parse
-from symmap.program.compiled import define, printer_for
+from symmap.program.fixing import fixed
 from symmap.program.inputs import Inputs
-from symmap.program.languages import PYTHON
 from symmap.solve import solve
 from symmap.solve.solution import Solution
 
 
 @dataclass(frozen=True)
 class Binding:
-    solution: Solution
+    general: Solution
     """With the columns indexed, where rows are pooled."""
+    solution: Solution
+    """The same, with the given scalars in place and without the cases that they rule out."""
     values: Mapping[str, Any]
     columns: Mapping[str, Any]
     """The table's column for each other name. One that is not indexed must be constant within a group."""
@@ -36,14 +38,8 @@ class Binding:
     def model(self) -> Model:
         return self.solution.model
 
-    @cached_property
-    def constants(self) -> dict[sp.Symbol, float]:
-        """The given scalars. A covariate that is given takes the same value in every row."""
-        scalars = (name for name in self.values if name not in self.model.arrays)
-        return {self.symbol(name): _number(name, self.values[name]) for name in scalars}
-
     def symbol(self, name: str) -> sp.Symbol:
-        return self.model.columns[name][0] if name in self.model.columns else sp.Symbol(name)
+        return _symbol(self.model, name)
 
     @cached_property
     def samples(self) -> dict[Sample | None, list[sp.Symbol]]:
@@ -57,7 +53,7 @@ class Binding:
     def row_rules(self, sample: Sample | None) -> list[Rule]:
         """The rules that one row of a sample can break."""
         columns = {*self.samples[sample]}
-        return [r for r in self.model.rules if r.symbols & columns and r.symbols <= columns.union(self.constants)]
+        return [r for r in self.model.rules if r.symbols <= columns]
 
 
 def bind(
@@ -69,7 +65,8 @@ def bind(
         raise InputError("Give values and columns by name, as in values={'a': 2} and columns={'x': 'clicks'}.")
     given, renamed = inputs.named(values or {}), inputs.named(columns or {})
     derived = {str(each) for each in (*model.unknowns, *(sample.size for sample in model.samples))}
-    names = [name for name in model.names if name not in derived]
+    mentioned = {element_parts(symbol)[0] for each in model.statements for symbol in each.symbols}.union(model.arrays)
+    names = [name for name in model.names if name in mentioned - derived]
     for name in (*given, *renamed):
         if name not in names and name not in map(str, model.dimensions):
             raise InputError(f"'{name}' is computed from the rows of the table. Leave it out.")
@@ -80,9 +77,12 @@ def bind(
     read = {name: renamed.get(name, name) for name in names if name not in given}
     if not read:
         raise InputError("Every name has a value, so nothing is read from the table. Leave out those that are columns.")
-    binding = Binding(solution if each_row or model.arrays else pooled(solution, read), given, read, each_row)
-    _check_constants(binding)
-    return binding
+    if model.arrays:
+        return Binding(solution, solution, given, read, each_row)
+    general = solution if each_row else pooled(solution, read)
+    # A covariate that is given takes the same value in every row.
+    point = {_symbol(general.model, name): sp.Rational(repr(_number(name, value))) for name, value in given.items()}
+    return Binding(general, fixed(general, point), given, read, each_row)
 
 
 def pooled(solution: Solution, columns: Collection[str]) -> Solution:
@@ -113,6 +113,10 @@ def pooled(solution: Solution, columns: Collection[str]) -> Solution:
     return solve(read_model(text, assume=request.assume, unknowns=unknowns, on=request.on, weights=request.weights))
 
 
+def _symbol(model: Model, name: str) -> sp.Symbol:
+    return model.columns[name][0] if name in model.columns else sp.Symbol(name)
+
+
 def _number(name: str, value: Any) -> float:
     try:
         if not isinstance(value, str | bytes) and math.isfinite(number := float(value)):
@@ -120,19 +124,3 @@ def _number(name: str, value: Any) -> float:
     except (TypeError, ValueError, OverflowError):
         pass
     raise InputError(f"'{name}' must be one finite number, not {value!r:.40}. For a value per group, use a column.")
-
-
-def _check_constants(binding: Binding) -> None:
-    constants = binding.constants
-    for rule in binding.model.rules:
-        if rule.symbols <= constants.keys():
-            symbols = list(rule.symbols)
-            printer = printer_for(PYTHON, symbols)
-            test = define(printer, symbols, [f"return {printer.condition(rule.condition)}"])
-            try:
-                holds = test(*map(constants.get, symbols))
-            except (ArithmeticError, ValueError):
-                holds = False
-            if not holds:
-                values = {name: [v] if name in binding.model.columns else v for name, v in binding.values.items()}
-                raise Inputs(binding.model).broken(rule, values, 0)

@@ -16,6 +16,7 @@ _FUNCTIONS = {
     "log1p": (
         "CASE WHEN ABS({0}) < 1e-4 THEN ({0}) * (1 - ({0}) * (0.5 - ({0}) / 3)) WHEN {0} > -1 THEN LN(1 + ({0})) END"
     ),
+    "expm1": "CASE WHEN ABS({0}) < 1e-4 THEN ({0}) * (1 + ({0}) * (0.5 + ({0}) / 6)) ELSE EXP(CASE WHEN {0} < -40 THEN -40 ELSE {0} END) - 1 END",
     "sqrt": "SQRT(ABS({0}))",
     "exp": "EXP({0})",
     "sin": "SIN({0})",
@@ -24,12 +25,13 @@ _FUNCTIONS = {
     "atan2": "ATAN2({0}, {1})",
     "floor": "FLOOR({0})",
     "ceiling": "CEIL({0})",
-    "sign": "CASE WHEN {0} > 0 THEN 1.0 WHEN {0} < 0 THEN -1.0 ELSE 0.0 END",
+    "sign": "CASE WHEN {0} > 0 THEN 1e0 WHEN {0} < 0 THEN -1e0 ELSE 0e0 END",
     "Abs": "ABS({0})",
     "Pow": "POWER({0}, {1})",
     "Max": "GREATEST({0}, {1})",
     "Min": "LEAST({0}, {1})",
     "Divisor": "NULLIF({0}, 0)",
+    "Logarithm": "COALESCE({0}, -1e30)",
 }
 
 
@@ -65,6 +67,8 @@ class Dialect:
             constants=constants,
             both=" AND ",
             either=" OR ",
+            negation="NOT ",
+            operators={"==": "=", "!=": "<>"},
         )
 
     def quoted(self, name: str) -> str:
@@ -77,7 +81,7 @@ class Dialect:
 
 
 DIALECTS = {
-    "duckdb": Dialect(suffix="e0"),
+    "duckdb": Dialect(functions={"loggamma": "LGAMMA(CASE WHEN {0} > 0 THEN {0} END)"}, suffix="e0"),
     "sqlite": Dialect(
         functions={
             "log": "LN({0})",
@@ -93,7 +97,8 @@ DIALECTS = {
     ),
     "postgres": Dialect(
         functions={
-            "exp": "CASE WHEN {0} < -745 THEN 0 WHEN {0} < 709.78 THEN EXP({0}) END",
+            # Underflow is an error too, so the cut leaves room for a small factor.
+            "exp": "CASE WHEN {0} < -600 THEN 0 WHEN {0} < 709.78 THEN EXP({0}) END",
             "Pow": "CASE WHEN {0} > 0 OR {1} >= 0 AND ({0} = 0 OR {1} = FLOOR({1})) THEN POWER({0}, {1}) END",
             "WholePower": "POWER({0}, {1})",
         },
@@ -107,6 +112,7 @@ DIALECTS = {
         functions={
             "log": "LN({0})",
             "log1p": "LOG1P({0})",
+            "expm1": "EXPM1({0})",
             "sqrt": "SQRT({0})",
             # FLOOR and CEIL would give 64-bit integers.
             "floor": "({0} - PMOD({0}, 1))",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from symmap.algebra.signs import ALWAYS
+from symmap.notation.expressions import elements_of
 from symmap.program.lowering import Program, lower
 from symmap.program.printer import Unprintable
 from symmap.program.stable import Stabiliser
@@ -47,16 +48,13 @@ def group_tests(reduction: Reduction) -> Iterator[str]:
 
 
 def _input_tests(reduction: Reduction, program: Program) -> Iterator[str]:
-    """The program's checks, without those that the checks of the rows and the constants have settled."""
-    model, printer, constants = reduction.model, reduction.print, reduction.binding.constants
-    stabilise, settled = Stabiliser(model.facts, model.ranks), {*constants, *(each.size for each in model.samples)}
-    yield from (printer.language.finite.format(printer(each)) for each in program.finite if each not in settled)
-    checked = {rule for sample in reduction.binding.samples for rule in reduction.binding.row_rules(sample)}
+    """The program's checks, without those that hold for any sample of valid rows."""
+    model, printer = reduction.model, reduction.print
+    sizes, stabilise = {each.size for each in model.samples}, Stabiliser(model.facts, model.ranks)
+    yield from (printer.language.finite.format(printer(each)) for each in program.finite if each not in sizes)
     for rule in model.rules:
-        is_open = not (
-            rule.implied or rule in checked or rule.symbols <= {*constants} or rule.origin == "A sample size"
-        )
-        if is_open and rule.symbols <= {*program.arguments, *constants}:
+        is_settled = rule.implied or rule.origin == "A sample size" or rule.symbols <= {*reduction.group_constants}
+        if not is_settled and not any(map(elements_of, rule.symbols)):
             yield printer.condition(stabilise.condition(rule.condition))
 
 

@@ -1,21 +1,24 @@
 """Print expressions as SQL. A value that is needed more than once becomes a column of an intermediate step."""
 
-import re
 from itertools import count
 
 import sympy as sp
 
-from symmap.algebra.signs import ALWAYS, Comparison, Condition
+from symmap.algebra.signs import ALWAYS, Condition
 from symmap.notation.expressions import element_parts
+from symmap.program.helpers import HELPERS
 from symmap.program.printer import Printer
+from symmap.program.routines import unrolled
+from symmap.program.stable import LambertOfNegative, WrightOmega
 from symmap.sql.dialects import Dialect
-from symmap.sql.special import EXPANSIONS
-
-_DECIMAL = re.compile(r"\b(\d+)(?:\.0|(\.\d+))\b")
 
 
 class Divisor(sp.Function):
     """Its argument, or NULL for zero."""
+
+
+class Logarithm(sp.Function):
+    """Its argument, which is a logarithm. That of zero is NULL, and becomes a number so low that its exp is zero."""
 
 
 class SqlPrinter(Printer):
@@ -53,12 +56,20 @@ class SqlPrinter(Printer):
     def __call__(self, expression: sp.Expr) -> str:
         if expression.is_Symbol and expression not in self.columns:
             self.columns[expression] = self.column(element_parts(expression)[0])
-        if expand := EXPANSIONS.get(type(expression).__name__):
-            if expression not in self._expanded:
-                self._expanded[expression] = self.step("value", expand(self.step, *expression.args))
-            return self(self._expanded[expression])
-        text = super().__call__(expression)
-        return _DECIMAL.sub(rf"\1\2{self.dialect.suffix}", text) if self.dialect.suffix else text
+        node = type(expression).__name__
+        if node not in HELPERS or node in self.language.functions:
+            return super().__call__(expression)
+        if expression not in self._expanded:
+            first, *rest = expression.args
+            first = Logarithm(first) if isinstance(expression, WrightOmega | LambertOfNegative) else first
+            value = unrolled(HELPERS[node](node), [self.step("argument", first), *rest], self.step)
+            self._expanded[expression] = self.step("value", value)
+        return self(self._expanded[expression])
+
+    def _number(self, number: sp.Expr) -> str:
+        text = super()._number(number)
+        is_decimal = self.dialect.suffix and text.replace(".", "").isdigit()
+        return text.removesuffix(".0") + self.dialect.suffix if is_decimal else text
 
     def _product(self, product: sp.Expr, sign: int) -> str:
         def guarded(factor: sp.Expr) -> sp.Expr:
@@ -73,9 +84,6 @@ class SqlPrinter(Printer):
         if exponent.is_Integer and "WholePower" in self.language.functions:
             return self._call("WholePower", [self(base), self(exponent)])
         return super()._power(base, exponent)
-
-    def comparison(self, comparison: Comparison) -> str:
-        return super().comparison(comparison).replace(" == ", " = ").replace(" != ", " <> ")
 
     def condition(self, condition: Condition) -> str:
         return "TRUE" if condition == ALWAYS else super().condition(condition)

@@ -1,13 +1,12 @@
 """The steps of a query that check each row and reduce each group to its statistics."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import sympy as sp
 
 from symmap.algebra.polynomial import symbols_of
 from symmap.model.statements import Sample
 from symmap.model.statistics import Statistic
-from symmap.notation.expressions import elements_of
 from symmap.program.stable import Ordered, Select
 from symmap.sql.query import Query
 
@@ -32,10 +31,7 @@ class Reduction:
             f"{dialect.number.format('t.' + dialect.quoted(column))} AS {self.print(self.binding.symbol(name))}"
             for name, column in self.binding.columns.items()
         ]
-        used = [rule.symbols for sample in self.binding.samples for rule in self.binding.row_rules(sample)]
-        used += [symbols_of(each.term) | symbols_of(each.weight) for each in self.model.statistics]
-        constants = self._constants(frozenset().union(*used))
-        query.add("observed", [*labels, *numbers, *constants], " AS t", hint=self._hint)
+        query.add("observed", [*labels, *numbers], " AS t", hint=self._hint)
         flags, tests = [], []
         for sample, symbols in self.binding.samples.items():
             columns = list(map(self.print, symbols))
@@ -50,7 +46,6 @@ class Reduction:
         """Steps that give each group's sizes, statistics and constants, with any `extras`."""
         query = self.query
         items = [f"{self.count(f'NOT {self.valid}')} AS {self.invalid_rows}", *extras]
-        items += self._constants([symbol for symbol in self.binding.constants if not elements_of(symbol)])
         for sample in self.model.samples:
             size = f"CAST({self.count(self.complete[sample])} AS {query.dialect.double})"
             items.append(f"{size} AS {self.print(size_of(sample))}")
@@ -76,15 +71,6 @@ class Reduction:
 
     def count(self, test: str) -> str:
         return f"CASE WHEN {test} THEN 1 ELSE 0 END" if self.binding.each_row else f"COUNT(CASE WHEN {test} THEN 1 END)"
-
-    def _constants(self, wanted: Collection[sp.Symbol]) -> list[str]:
-        """The suffix makes each a float from the start, where a decimal would be rounded twice."""
-        dialect = self.query.dialect
-        values = {symbol: repr(value) for symbol, value in self.binding.constants.items() if symbol in wanted}
-        return [
-            f"CAST({text}{dialect.suffix * ('e' not in text)} AS {dialect.double}) AS {self.print(symbol)}"
-            for symbol, text in values.items()
-        ]
 
     @property
     def _hint(self) -> str:
