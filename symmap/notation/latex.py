@@ -158,7 +158,8 @@ class LatexLayout(Layout):
         """Small fractions are slanted, as stacked ones are hard to read at this size."""
 
         def slanted(found: re.Match[str]) -> str:
-            return f"({found[1]})/{found[2]}" if re.search("[-+]", found[1]) else f"{found[1]}/{found[2]}"
+            is_sum = re.search("[-+]", re.sub(r"\(.*?\)|\|.*?\|", "", found[1]))
+            return f"({found[1]})/{found[2]}" if is_sum else f"{found[1]}/{found[2]}"
 
         return _SMALL_FRACTION.sub(slanted, self(exponent))
 
@@ -188,7 +189,11 @@ class LatexLayout(Layout):
             return self._power(*arguments)
         if kind is sp.exp:
             exponent = self.exponent(arguments[0])
-            return self.call(r"\exp", *arguments) if _TALL.search(exponent) else f"e^{{{exponent}}}"
+            return (
+                self.call(r"\exp", *arguments)
+                if _TALL.search(exponent) or "e" in self.style.ranks
+                else f"e^{{{exponent}}}"
+            )
         if kind in _PREFIXES:
             simple = self._is_simple(arguments[0])
             return f"{_PREFIXES[kind]} {self(arguments[0])}" if simple else self.call(_PREFIXES[kind], *arguments)

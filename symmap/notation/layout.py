@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from numbers import Rational
 from typing import ClassVar
@@ -45,10 +45,15 @@ def condition_of(formula: sp.Basic) -> Condition:
     )
 
 
-def _factors_of(term: sp.Expr) -> list[sp.Expr]:
-    """Those of a held sum of squares count as the term's own."""
-    factors = sp.Mul.make_args(term)
-    return [each for f in factors for each in (_factors_of(f.args[0]) if isinstance(f, SumOfSquares) else [f])]
+def _factors_of(term: sp.Expr) -> Iterator[sp.Expr]:
+    """Those of a held sum of squares count as the term's own, and a power of an exponential is an exponential."""
+    for factor in sp.Mul.make_args(term):
+        if isinstance(factor, SumOfSquares):
+            yield from _factors_of(factor.args[0])
+        elif factor.is_Pow and isinstance(factor.base, sp.exp):
+            yield sp.exp(factor.base.exp * factor.exp, evaluate=False)
+        else:
+            yield factor
 
 
 def _is_root(factor: sp.Expr) -> bool:

@@ -83,7 +83,7 @@ class Style:
 
         def key(term: sp.Expr) -> tuple[object, ...]:
             factors = sp.Mul.make_args(term)
-            is_root = any(isinstance(f, sp.LambertW) or (f.is_Pow and f.exp is sp.S.Half) for f in factors)
+            is_root = any(isinstance(f, sp.LambertW | sp.sign) or (f.is_Pow and f.exp is sp.S.Half) for f in factors)
             ranks = self._ranks_in(term)
             is_compound = len(ranks) > 2 and ranks[0][0] == Role.STATISTIC and not self._degree(factors)
             is_square = term.is_Pow and term.base.is_Add and term.exp == 2

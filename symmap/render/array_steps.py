@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sympy as sp
 
 from symmap.families.arrays import Kind
-from symmap.render.document import Block, Display, Paragraph, Row, inline
+from symmap.render.document import Block, Display, Heading, Paragraph, Row, inline
 from symmap.render.pen import Pen
 from symmap.render.scalar_steps import Stage, digamma_note
 from symmap.solve import conditionals
@@ -14,7 +14,11 @@ from symmap.solve.outcomes import Answer, Implicit
 from symmap.solve.steps import Gradient, Justified, Lagrange, Maximised, Reason, SoftThreshold
 
 
-def gradient(stage: Stage) -> Iterator[Block]:
+def stationary(stage: Stage) -> Iterator[Block]:
+    return _gradient(stage) if stage.of_kind(Gradient) else _lagrange(stage)
+
+
+def _gradient(stage: Stage) -> Iterator[Block]:
     pen, write, (step,), peaks = stage.pen, stage.pen.write, stage.of_kind(Gradient), stage.of_kind(Maximised)
     name, is_vector = write(stage.unknown), pen.model.kind_of(stage.unknown) == Kind.VECTOR
     yield Paragraph(f"The gradient with respect to {inline(name)} is")
@@ -26,9 +30,12 @@ def gradient(stage: Stage) -> Iterator[Block]:
     yield Display(tuple(dict.fromkeys(rows)))
 
 
-def lagrange(stage: Stage) -> Iterator[Block]:
+def _lagrange(stage: Stage) -> Iterator[Block]:
     pen, write, (step,) = stage.pen, stage.pen.write, stage.of_kind(Lagrange)
-    (category, _, size), letter = next(iter(pen.model.kernel)).function.limits[0], pen.fresh("lambda", "nu", "eta")
+    (category, _, size), letter = (
+        next(t.function for t in pen.model.kernel if isinstance(t.function, sp.Sum)).limits[0],
+        pen.fresh("lambda", "nu", "eta"),
+    )
     entry = sp.IndexedBase(stage.unknown.name)[category]
     whole = sp.Sum(entry, (category, 1, size))
     yield Paragraph(f"The entries must sum to 1, so we bring in a Lagrange multiplier {pen(letter)} and maximise")
@@ -46,7 +53,7 @@ def lagrange(stage: Stage) -> Iterator[Block]:
     yield Display(rows)
 
 
-def array_justification(stage: Stage) -> Iterator[Block]:
+def justification(stage: Stage) -> Iterator[Block]:
     name, kind = stage.pen(stage.unknown), stage.pen.model.kind_of(stage.unknown)
     if stage.of_kind(Justified)[-1].reason == Reason.CONCAVE_IN_INVERSE:
         cause = f"The function {stage.ell} is concave in the inverse of {name}"
@@ -61,6 +68,9 @@ def array_justification(stage: Stage) -> Iterator[Block]:
 
 def partial_derivatives(pen: Pen) -> Iterator[Block]:
     scalars = [each for each in pen.model.unknowns if each.name not in pen.model.arrays]
+    if not (scalars := [u for u in scalars if not pen.model.ranges[u].options and not pen.model.ranges[u].integer]):
+        return
+    yield Heading("Derivatives")
     rows = (
         Row(pen.spell("partial", pen.ell(), pen.write(each)), "=", pen.kernel(pen.model.kernel, each))
         for each in scalars

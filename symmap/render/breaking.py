@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 from symmap.notation.names import GREEK_NAMES
 
 _TOKEN = re.compile(r"\\(?:begin|end)\{\w+\}|\\[A-Za-z]+\*?|\\.|.", re.DOTALL)
+_TEXT_BREAK = re.compile(r" +(?=[-+*=] |for |if )|(?<=,) |(?<! )(?=[*/])")
 _OPENING, _CLOSING = ("{", r"\left", r"\begin", "("), ("}", r"\right", r"\end", ")")
 _RELATIONS = ("=", "<", ">", r"\le", r"\ge", r"\ne", r"\approx", r"\sim", r"\propto")
 _WIDTHS = {
@@ -198,13 +199,18 @@ def _filled(pieces: list[_Piece], room: float) -> tuple[list[str], float]:
 
 
 def text_lines(formula: str, room: int) -> list[str]:
-    """Lines end before the plus or minus that lies in the fewest brackets."""
+    """A line ends at the place that lies in the fewest brackets, and inside a product only if it must."""
+
+    def cost(place: re.Match[str]) -> tuple[bool, int, bool, int]:
+        depth = formula.count("(", 0, place.start()) - formula.count(")", 0, place.start())
+        return not place[0], depth, not formula.startswith("=", place.end()), -place.start()
+
     lines = []
-    while len(formula) > room and (
-        signs := [each.start() for each in re.finditer(" [-+*] |(?<=,) ", formula) if each.start()]
-    ):
-        fitting = [place for place in signs if room // 3 <= place <= room] or signs[:1]
-        end = min(fitting, key=lambda place: (formula.count("(", 0, place) - formula.count(")", 0, place), -place))
-        lines.append(formula[:end])
-        formula = formula[end + 1 :]
+    while len(formula) > room:
+        places = [each for each in _TEXT_BREAK.finditer(formula) if each.start() >= room // 4]
+        if not places:
+            break
+        place = min([each for each in places if each.start() <= room] or places[:1], key=cost)
+        lines.append(formula[: place.start()])
+        formula = formula[place.end() :]
     return [*lines, formula]

@@ -14,10 +14,14 @@ from symmap.solve import marginal_modes
 from symmap.solve.cases import decided
 from symmap.solve.merging import merged
 from symmap.solve.outcomes import Answer, Branch, Contest, Implicit, Outcome
+from symmap.solve.regions import Region
+from symmap.solve.steps import Justified
 from symmap.status import Status
 
+Case = tuple[Condition, Outcome]
 
-def _parts(branch: Branch) -> Iterator[tuple[Condition, Outcome]]:
+
+def _parts(branch: Branch) -> Iterator[Case]:
     if isinstance(branch.outcome, Contest) and not branch.outcome.threshold:
         yield branch.condition, branch.outcome
     else:
@@ -65,11 +69,11 @@ def described(pen: Pen, outcome: Outcome) -> str:
     return f"the maximum is at {_place(pen, outcome)}"
 
 
-def as_items(pen: Pen, cases: list[tuple[Condition, Outcome]]) -> Items:
+def as_items(pen: Pen, cases: list[Case]) -> Items:
     return Items(tuple(pen.sentence(when, f"{described(pen, each)}.") for when, each in cases))
 
 
-def unfolded(pen: Pen) -> list[tuple[Condition, Outcome]]:
+def unfolded(pen: Pen) -> list[Case]:
     """Every case given data, with the ends of the range spelled out."""
     solution = pen.solution
     if not solution.closed_form or pen.model.kind_of(pen.model.unknowns[0]) == Kind.SIMPLEX:
@@ -77,7 +81,18 @@ def unfolded(pen: Pen) -> list[tuple[Condition, Outcome]]:
     return [(condition, outcome) for outcome, condition in merged(solution.with_data, lambda region: region.outcome)]
 
 
-def summarised(pen: Pen) -> list[tuple[Condition, Outcome]]:
+def worked_condition(pen: Pen) -> Condition:
+    """Where the solution's steps lead to the same outcome for the same reason."""
+
+    def reasoning(region: Region) -> tuple[object, ...]:
+        reasons = tuple(step for step in region.steps if isinstance(step, Justified))
+        return region.outcome if pen.solution.closed_form else None, reasons
+
+    wanted = reasoning(pen.solution.worked)
+    return next(when for same, when in merged(pen.solution.with_data, lambda each: reasoning(each) == wanted) if same)
+
+
+def summarised(pen: Pen) -> list[Case]:
     return [part for branch in pen.solution.summary for part in _parts(branch)]
 
 
@@ -91,8 +106,8 @@ def candidates(pen: Pen, contest: Contest) -> Iterator[Block]:
     yield Display(tuple(Row(f"{pen.ell()}({pen.write(x)})", "=", pen.up_to_constant(pen.write(h))) for x, h in pairs))
 
 
-def conclusion(pen: Pen, shown: list[tuple[Condition, Outcome]] | None) -> Iterator[Block]:
-    """The main case, and then those of the others that are not among the `shown`, which is None without working."""
+def conclusion(pen: Pen, shown: list[Case] | None) -> Iterator[Block]:
+    """The main case, and then the others unless the working has `shown` them. That is None without working."""
     (condition, main), *others = summarised(pen)
     scale = f" on the scale of {pen(pen.model.transform.function)}" if pen.model.transform else ""
     aim = f"the {'joint ' * bool(pen.model.unknowns[1:])}{pen.aim}{scale}"
@@ -111,7 +126,7 @@ def conclusion(pen: Pen, shown: list[tuple[Condition, Outcome]] | None) -> Itera
             )
     elif condition != ALWAYS or not (isinstance(main, Implicit) and shown is not None):
         yield Paragraph(pen.sentence(condition, f"{described(pen, main)}."))
-    if others := [each for each in others if each[1] not in {outcome for _, outcome in shown or ()}]:
+    if not {outcome for _, outcome in others} <= {outcome for _, outcome in shown or ()}:
         yield from (Paragraph("Otherwise:"), as_items(pen, others))
     yield from _notes(pen)
 

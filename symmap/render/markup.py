@@ -35,15 +35,14 @@ def as_text(blocks: Sequence[Block]) -> str:
         return "\n".join(lines).replace("\0", " ")
 
     def displayed(display: Display) -> Iterator[str]:
-        indent = 4
+        margin = 0
         for row in display.rows:
-            indent = 4 + len(row.left) + 1 if row.left else indent
-            start = f"{'    ' + row.left:{indent}}{row.relation}".rstrip() + " " if row.relation else "    "
-            hanging = min(len(start), 28)
-            first, *others = text_lines(
-                row.right + f"   {row.remark}" * bool(row.remark), max(_COLUMNS - len(start), 40)
-            )
-            yield from (start + first, *(" " * hanging + line for line in others))
+            margin = len(row.left) + 1 if row.left else margin
+            hanging = min(margin + 2, 24) if margin < _COLUMNS // 3 else 4
+            lead = "" if row.left or not row.relation else " " * (hanging - 2)
+            whole = lead + " ".join(filter(None, (row.left, row.relation, row.right))) + f"   {row.remark}".rstrip()
+            first, *others = [whole] if len(whole) <= _COLUMNS - 4 else text_lines(whole, _COLUMNS - 4 - hanging)
+            yield from (f"    {line}" for line in (first, *(" " * hanging + line for line in others)))
 
     def written(block: Block) -> str:
         match block:

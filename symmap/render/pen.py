@@ -30,8 +30,7 @@ _SPELLINGS = {
     "over": ("{}/{}", r"\frac{{{}}}{{{}}}"),
     "log": ("log {}", r"\log {}"),
     "const": ("const", r"\text{{const}}"),
-    "ell": ("l", r"\ell"),
-    "profile": ("l_{}", r"\ell_{{{}}}"),
+    "subscript": ("{}_{}", "{}_{{{}}}"),
     "partial": ("d{}/d{}", r"\frac{{\partial {}}}{{\partial {}}}"),
     "gradient": ("d{}/d{}", r"\nabla_{{{1}}} {0}"),
     "sum": ("sum({2})", r"\sum_{{{}=1}}^{{{}}} {}"),
@@ -106,7 +105,8 @@ class Pen:
 
     def ell(self, stage: int = 0) -> str:
         """The log-posterior, once `stage` unknowns have been maximised out."""
-        return self.spell("profile", stage) if stage else self.spell("ell")
+        letter = r"\ell" if self.is_latex else self.fresh("l", "L", "ell").name
+        return self.spell("subscript", letter, stage) if stage else letter
 
     def up_to_constant(self, written: str) -> str:
         return self.spell("const") if written == "0" else f"{written} + {self.spell('const')}"

@@ -1,23 +1,26 @@
-"""The working for one scalar unknown: the derivative, solving it, and why that gives the maximum."""
+"""The working for one scalar unknown: the derivative, and solving it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TypeVar
 
 import sympy as sp
 
-from symmap.algebra.facts import Facts
 from symmap.algebra.polynomial import Polynomial, monomial_expression, symbols_of
-from symmap.algebra.signs import ALWAYS, NEGATIVE, NONPOSITIVE, POSITIVE, Clause, Condition, times
 from symmap.model.kernel import Kernel, derivative
 from symmap.notation.style import is_negated
-from symmap.posterior.distribution import differentiated
 from symmap.posterior.isolation import isolated
 from symmap.render.document import Block, Display, Paragraph, Row, inline
 from symmap.render.pen import Pen
-from symmap.solve.steps import Cleared, Differentiated, Justified, Method, RatioTested, Reason, Solved, Step
+from symmap.solve.steps import Cleared, Differentiated, Method, RatioTested, Solved, Step
 
-KINKED = (sp.Abs, sp.Min, sp.Max)
+Kind = TypeVar("Kind", bound=Step)
+
+
+def split_before(kind: type[Step], steps: Sequence[Step]) -> list[Sequence[Step]]:
+    starts = [place for place, step in enumerate(steps) if isinstance(step, kind)]
+    return [steps[start:stop] for start, stop in pairwise([*starts, len(steps)])]
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,8 @@ class Stage:
         ell, name = self.pen.ell(self.number), self.pen.write(self.unknown)
         return ell + "'" * order + f"({name})" if self.is_alone else self.pen.spell("partial", ell, name)
 
-    def of_kind(self, kind: type) -> list:
-        return [step for step in self.steps if isinstance(step, kind)]
+    def of_kind(self, *kinds: type[Kind]) -> list[Kind]:
+        return [step for step in self.steps if isinstance(step, kinds)]
 
 
 def derivative_of(stage: Stage) -> Iterator[Block]:
@@ -70,12 +73,8 @@ def digamma_note(pen: Pen, kernel: Kernel) -> Iterator[Block]:
 
 
 def solving(stage: Stage) -> Iterator[Block]:
-    pieces: list[list[Step]] = []
-    for step in stage.of_kind(Differentiated | Cleared | Solved):  # type: ignore[arg-type]
-        pieces += [[]] * isinstance(step, Differentiated)
-        pieces[-1].append(step)
-    for piece in pieces:
-        yield from _solved(Stage(stage.pen, piece, stage.number, stage.is_alone))
+    for piece in split_before(Differentiated, stage.steps):
+        yield from _solved(replace(stage, steps=piece))
 
 
 def _by_powers(pen: Pen, numerator: Polynomial, unknown: sp.Symbol) -> tuple[list[sp.Expr], sp.Expr]:
@@ -157,85 +156,3 @@ def ratio_test(stage: Stage) -> Iterator[Block]:
     yield Display((Row(pen.spell("over", *neighbours), "=", pen.write(step.ratio)),))
     yield Paragraph("This ratio is at least 1 exactly when")
     yield Display((Row(pen.write(unknown), pen.write.relations["<="], pen.write(step.crossing)),))
-
-
-def justification(stage: Stage, condition: Condition = ALWAYS) -> Iterator[Block]:
-    """`condition` is where the working holds."""
-    pen, ell, (step,) = stage.pen, stage.ell, stage.of_kind(Justified)[-1:]
-    roots, pieces, facts = stage.of_kind(Solved), stage.of_kind(Differentiated), pen.solution.worked.facts
-    if step.reason == Reason.SIGN_CHANGE and roots and roots[0].method == Method.HARMONIC:
-        prose = "over one turn such a combination has one peak and one trough, so this is the global maximum."
-    elif step.reason == Reason.SIGN_CHANGE and pieces[1:]:
-        condition = ALWAYS
-        prose = (
-            "the peak is where the derivative passes from positive to negative. That is at a root which lies on its "
-            "own side of the kink, or else at the kink itself, if the derivative jumps across zero there."
-        )
-    elif step.reason == Reason.SIGN_CHANGE and pen.solution.closed_form | bool(roots):
-        if stage.is_alone and (concavity := list(_concavity(stage, pieces[0].kernel, facts, condition))):
-            yield from concavity
-            return
-        prose = (
-            f"the derivative changes sign just once in the range, from positive to negative. So {ell} rises to this "
-            "point and falls after it, which makes it the global maximum."
-        )
-    elif step.reason == Reason.MONOTONE:
-        prose = _monotone(stage, facts)
-    else:
-        prose = _REASONS[step.reason].format(ell=ell, multiplier=pen(step.multiplier))
-    yield Paragraph(pen.sentence(condition, prose))
-
-
-_REASONS = {
-    Reason.SIGN_CHANGE: "the derivative changes sign at most once, from positive to negative. So {ell} has a single "
-    "peak: at the root if there is one, and else at an end of the range.",
-    Reason.LOG_CONCAVE: "the derivative never rises, so {ell} is concave. Where the derivative passes zero is then "
-    "the global maximum, and if it never does, that lies at an end of the range.",
-    Reason.MONOTONE_SCORE: "the derivative times the positive factor {multiplier} never rises, so it changes sign at "
-    "most once, from positive to negative. So {ell} has a single peak.",
-    Reason.CANDIDATES: "there is more than one local maximum, so we compare the values of {ell} at them.",
-    Reason.RATIO: "the probabilities rise up to that point and fall after it, so the last whole number before it is "
-    "the most probable.",
-    Reason.SEARCH: "there may be several local maxima, so a root need not be the answer. A numeric search compares "
-    "them all with the ends of the range.",
-}
-
-
-def _monotone(stage: Stage, facts: Facts) -> str:
-    pen, cleared = stage.pen, stage.of_kind(Cleared)
-    outcome, ends = pen.solution.worked.outcome, pen.model.ranges[stage.unknown].ends(pen.model.facts)
-    value = getattr(outcome, "values", [sp.nan] * len(pen.model.unknowns))[pen.model.unknowns.index(stage.unknown)]
-    signs = facts.signs(cleared[0].numerator) if cleared else {0}
-    if signs == {0} and cleared:
-        return f"the derivative is zero throughout, so {stage.ell} is flat."
-    falls = signs == NEGATIVE or (signs != POSITIVE and value in (ends[0], *ends[0].args))
-    if not falls and signs != POSITIVE and value not in (ends[1], *ends[1].args):
-        return f"the derivative keeps one sign, so {stage.ell} is highest at an end of the range."
-    trend, end = (("negative", "falls"), "smallest") if falls else (("positive", "rises"), "largest")
-    because = f"the derivative is {trend[0]} throughout, so " * bool(cleared)
-    return f"{because}{stage.ell} only {trend[1]}. It is highest at the {end} {pen(stage.unknown)} in the range."
-
-
-def _concavity(stage: Stage, kernel: Kernel, facts: Facts, condition: Condition) -> Iterator[Block]:
-    """The second derivative, where each of its terms shows that it is negative."""
-    pen, slope = stage.pen, differentiated(kernel, stage.unknown)
-    bends = differentiated(slope, stage.unknown)
-    signs = [times(facts.signs(term.coefficient), pen.model.interior.signs(term.function)) for term in bends]
-    if not signs or NEGATIVE not in signs or not all(each <= NONPOSITIVE for each in signs):
-        return
-
-    def holds_given(clause: Clause) -> bool:
-        known = reduce(lambda so_far, c: so_far.given(c.difference, c.signs), clause, pen.solution.with_data.facts)
-        return all(known.signs(term.coefficient) == facts.signs(term.coefficient) for term in bends)
-
-    # The signs must hold in all of `condition`, and not only in the one region that was worked.
-    if not all(map(holds_given, condition)):
-        return
-    before, after = (ALWAYS, condition) if holds_given(()) else (condition, ALWAYS)
-    yield Paragraph(pen.sentence(before, "the second derivative is negative:"))
-    yield Display((Row(stage.slope(2), "=", f"{pen.kernel(slope, stage.unknown)} < 0"),))
-    if after == ALWAYS:
-        yield Paragraph(f"So {stage.ell} is concave, and its stationary point is the global maximum.")
-    else:
-        ending = pen.sentence(after, "its stationary point lies inside the range, and is the global maximum.")
-        yield Paragraph(f"So {stage.ell} is concave. {ending}")

@@ -17,6 +17,8 @@ from symmap.render.pen import Pen
 from symmap.render.statements import stated_rules
 
 _MOST_PRUNED = 12
+_LARGEST_SHOWN = 1000
+"""With larger numbers in a density, its normalising constant is left out."""
 
 
 def the_model(pen: Pen) -> Iterator[Block]:
@@ -130,13 +132,16 @@ def _density(pen: Pen, statement: Statement) -> Iterator[Row]:
     if distribution.kind:
         yield Row(pen.density_of(name, known), pen.spell("propto"), _exponentiated(pen, distribution.log_density))
         return
-    body = write.density(distribution.density, statement.variable)
+    density = distribution.density
+    whole = isinstance(find(distribution.name), Family) and not (sample and sample.weight)
+    if any(max(abs(number.p), number.q) > _LARGEST_SHOWN for number in density.atoms(sp.Rational)):
+        density, whole = _varying(density, {statement.variable, *pen.model.unknowns}), False
+    body = write.density(density, statement.variable)
     if sample:
         body = write.bracket(body) if distribution.density.is_Add or sample.weight else body
         power = write(sample.weight) if sample.weight else ""
         body += (f"^{{{power}}}" if pen.is_latex else f"^{power}") * bool(power)
         body = pen.over_sample("product", sample, body)
-    whole = isinstance(find(distribution.name), Family) and not (sample and sample.weight)
     moving = any(symbols_of(end) for end in (distribution.lower, distribution.upper)) and not distribution.discrete
     limited = moving or distribution.name in ("Uniform", "DiscreteUniform", "Truncated", "Density")
     support = write.condition((tuple(distribution.support()),)) if limited and distribution.support() else ""
@@ -146,6 +151,10 @@ def _density(pen: Pen, statement: Statement) -> Iterator[Row]:
         body,
         write.words("for ") * bool(support) + support,
     )
+
+
+def _varying(density: sp.Expr, variables: set[sp.Symbol]) -> sp.Expr:
+    return sp.Mul(*(factor for factor in sp.Mul.make_args(density) if symbols_of(factor) & variables))
 
 
 def _exponentiated(pen: Pen, log_density: sp.Expr) -> str:
@@ -197,7 +206,7 @@ def _logarithm(pen: Pen, statement: Statement, kernel: Kernel) -> list[tuple[boo
     if statement.distribution.kind or not kernel.terms:
         return pen.terms(kernel)
     factors = sp.Mul.make_args(statement.distribution.density)
-    parts = separator.log_density(sp.Mul(*(factor for factor in factors if not isinstance(factor, sp.exp))))
+    parts = separator.log_density(sp.Mul(*(f for f in factors if not isinstance(f, sp.exp) and separator.varies(f))))
     exponents = (term for factor in factors if isinstance(factor, sp.exp) for term in sp.Add.make_args(factor.exp))
     products = [*(multiple * function for function, multiple in parts.items()), *filter(separator.varies, exponents)]
     terms = [write.signed(term, absorb=False) for term in products]
