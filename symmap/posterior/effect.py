@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
 
 import sympy as sp
 
@@ -15,9 +14,6 @@ from symmap.posterior.isolation import compact
 from symmap.posterior.parts import maximum_likelihood, shares
 from symmap.posterior.penalty import Penalty, penalty
 from symmap.solve.solution import Solution
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)

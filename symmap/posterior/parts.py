@@ -1,7 +1,8 @@
 """A model taken apart into its likelihood and its prior."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
@@ -16,7 +17,7 @@ from symmap.solve import solve
 from symmap.solve.solution import Solution
 
 if TYPE_CHECKING:
-    pass
+    from symmap.program.estimate import Estimate
 
 
 def shares(model: Model) -> tuple[Kernel, Kernel]:
@@ -41,6 +42,18 @@ def maximum_likelihood(model: Model) -> Solution | None:
         # It is built afresh, as a prior cuts the range besides adding to the kernel.
         return solve(ModelBuilder(replace(read, all=flattened), request.assume).build(None))
     except SymmapError:  # Without the prior's range, the likelihood may not be defined.
+        return None
+
+
+def maximum_likelihood_at(model: Model, values: Mapping[Any, Any]) -> "Estimate | None":
+    """None where the values, which suffice for the MAP, do not for the likelihood alone."""
+    from symmap.program import evaluator_of
+
+    if (alone := maximum_likelihood(model)) is None:
+        return None
+    try:
+        return evaluator_of(alone)(values)
+    except SymmapError:
         return None
 
 

@@ -1,7 +1,6 @@
 """The log-prior as a penalty on the likelihood."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import sympy as sp
 
@@ -12,9 +11,6 @@ from symmap.model.kernel import Kernel, derivative
 from symmap.model.record import Model
 from symmap.model.statements import Statement
 from symmap.notation.expressions import elements_of
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)
