@@ -7,8 +7,8 @@ import sympy as sp
 
 from symmap.algebra.polynomial import symbols_of
 from symmap.emit.target import Target, Unwrapped
-from symmap.program.logic import Gated, Not, Truth, Where, all_of, rebuilt
-from symmap.program.routines import Assign, Body, If, Let, Loop, Return, Routine, Statement, mapped, returning
+from symmap.program.logic import Gated, Truth, Where, all_of, negated, rebuilt
+from symmap.program.routines import Assign, Body, If, Let, Return, Routine, Statement, mapped, returning
 from symmap.program.sharing import always_evaluated
 
 Exit = tuple[sp.Expr, sp.Tuple]
@@ -21,8 +21,8 @@ def without_branches(routine: Routine, target: Target) -> Routine:
     body, exits = list[Statement](), list[Exit]()
     _collect(routine.body, all_of([]), body, exits)
     (invalid, nothing), *exits = exits
-    body.insert(_first_branch(routine.body), Let(valid := sp.Dummy("valid"), _negated(invalid)))
-    if target.differentiable:
+    body.insert(_first_branch(routine.body), Let(valid := sp.Dummy("valid"), negated(invalid)))
+    if target.differentiable and exits[1:]:
         exits = [*_disjoint(valid, exits, body), *[(all_of([]), nothing)] * (not _is_inert(exits[-1][1]))]
     *exits, (_, values) = exits
     results = [sp.Dummy(each.name) for each in routine.results]
@@ -50,15 +50,11 @@ def _collect(body: Body, guard: sp.Expr, kept: list[Statement], exits: list[Exit
             kept.append(statement)
 
 
-def _negated(test: sp.Expr) -> sp.Expr:
-    return test.args[0] if isinstance(test, Not) else Not(test)
-
-
 def _disjoint(valid: sp.Symbol, exits: list[Exit], body: list[Statement]) -> Iterator[Exit]:
     """A formula's test must hold only where it is the one returned, as that test gates its gradient."""
     for position, (test, values) in enumerate(exits):
         if not _is_inert(values):
-            earlier = (_negated(each) for each, _ in exits[:position])
+            earlier = (negated(each) for each, _ in exits[:position])
             taken = all_of([valid, *earlier, test])
             body.append(Let(test := sp.Dummy("case"), taken))
         yield test, values
@@ -76,8 +72,7 @@ def with_gates(routine: Routine) -> Routine:
 
     So whatever enters an arm passes a gate, which drops that arm's gradient where the arm is not selected.
     """
-    body = (each if isinstance(each, Loop) else mapped((each,), _gated)[0] for each in routine.body)
-    return replace(routine, body=tuple(body))
+    return replace(routine, body=mapped(routine.body, _gated))
 
 
 def _gated(node: sp.Expr) -> sp.Expr:
@@ -91,5 +86,5 @@ def _gated(node: sp.Expr) -> sp.Expr:
             return Gated(gate, inner)
         return rebuilt(inner, (behind(gate, each) for each in inner.args))
 
-    pairs = zip((test, _negated(test)), arms, strict=True)
+    pairs = zip((test, negated(test)), arms, strict=True)
     return Where(test, *(arm if _is_inert(arm) or arm in common else behind(gate, arm) for gate, arm in pairs))

@@ -10,7 +10,7 @@ from symmap.emit.arrays import shaped
 from symmap.emit.job import Job
 from symmap.emit.solver import Solver, is_solvable
 from symmap.families.arrays import Kind
-from symmap.program.logic import Finite, Not, Where, all_of, compare, explicit, truth_of
+from symmap.program.logic import Finite, Where, all_of, compare, explicit, negated, truth_of
 from symmap.program.lowering import Program, Stage, lower
 from symmap.program.matrix_nodes import Total
 from symmap.program.routines import Body, If, Let, Return, Routine, Statement, returning
@@ -48,7 +48,7 @@ class _Estimator:
         opening, agreeing = job.opening(job.inputs)
         body: list[Statement] = [*opening]
         if tests := [*agreeing, *self._validity()]:
-            body.append(If(Not(all_of(tests)), (self.nothing,)))
+            body.append(If(negated(all_of(tests)), (self.nothing,)))
         body += _without_repeats([each for stage in self.program.stages for each in self._stage(stage)])
         summary = f"The MAP estimate of {', '.join(map(str, self.model.unknowns))}, derived by symmap."
         main = Routine(job.name, job.arguments, tuple(body), summary, self.model.unknowns, public=True)
@@ -79,7 +79,7 @@ class _Estimator:
         if isinstance(result, Answer) and result.values[0] is not sp.nan:
             values = [*map(explicit, result.values)]
         elif isinstance(result, Implicit) and is_solvable(self.model, result):
-            self.solver = self.solver or Solver(self.model, self.job)
+            self.solver = self.solver or Solver(self.job)
             values = [self.solver.call]
         # An end that an empty sample leaves open is infinite, so it is no maximum.
         if finite := all_finite([each for each in values if not symbols_of(each).isdisjoint(self.unbounded)]):

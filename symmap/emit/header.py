@@ -11,6 +11,7 @@ from symmap.emit.solver import is_solvable
 from symmap.model.record import Model
 from symmap.notation.expressions import element_parts
 from symmap.notation.text import TextLayout
+from symmap.program.matrix_nodes import Literal, Rows
 from symmap.program.writer import WIDTH
 from symmap.render.result import result_text
 from symmap.render.statements import statement_text
@@ -20,7 +21,7 @@ from symmap.solve.outcomes import Implicit
 def header(job: Job, arguments: Mapping[sp.Symbol, str]) -> list[str]:
     lines = ["", *result_text(job.solution).split("\nHere ")[0].strip().split("\n")]
     if job.values:
-        lines += ["", "Fixed: " + ", ".join(f"{name} = {_shown(value)}" for name, value in job.values.items())]
+        lines += ["", "Fixed: " + ", ".join(f"{symbol} = {shown(value)}" for symbol, value in job.point.items())]
     outcomes = (region.outcome for region in job.pruned.split.regions)
     unproved = any(isinstance(each, Implicit) and not is_solvable(job.model, each) for each in outcomes)
     lines += [*described(job.model, arguments), ""]
@@ -30,8 +31,9 @@ def header(job: Job, arguments: Mapping[sp.Symbol, str]) -> list[str]:
     return [part for line in lines for part in _wrapped(line)]
 
 
-def _shown(value: object) -> str:
-    return str(value.tolist() if hasattr(value, "tolist") else value).removesuffix(".0")
+def shown(value: sp.Expr) -> str:
+    """A fixed number, vector or matrix."""
+    return f"[{', '.join(map(shown, value.args))}]" if isinstance(value, Literal | Rows) else f"{float(value):.15g}"
 
 
 def _wrapped(line: str) -> list[str]:

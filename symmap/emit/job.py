@@ -30,7 +30,7 @@ class Job:
 
     def _checked_name(self, name: str | None) -> str:
         wanted = sp.Symbol("_".join(["map", *map(str, self.model.unknowns)]) if name is None else str(name))
-        usable = identifiers([wanted], self.target.reserved)[wanted]
+        usable = identifiers([wanted], {*self.target.reserved, *self.target.library.split()})[wanted]
         if name not in (None, usable):
             raise InputError(f"{name!r:.40} cannot name a function in this language. Choose another, such as {usable}.")
         return usable

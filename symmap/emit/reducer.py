@@ -1,6 +1,7 @@
 """A companion routine that checks raw data and reduces it to the estimator's arguments."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import sympy as sp
 
@@ -15,9 +16,9 @@ from symmap.families.arrays import Kind
 from symmap.model.statements import Sample
 from symmap.model.statistics import Statistic
 from symmap.notation.expressions import element_parts, elements_of
-from symmap.program.logic import Finite, Not, Where, all_of, compare, explicit, truth_of
+from symmap.program.logic import Finite, Where, all_of, compare, explicit, negated, truth_of
 from symmap.program.matrix_nodes import Filled, Outer, Total, Transposed
-from symmap.program.routines import Assign, If, Let, Loop, Routine, Statement, returning
+from symmap.program.routines import Assign, Body, If, Let, Loop, Return, Routine, Statement, nodes_of, returning, walk
 from symmap.program.stable import Ordered, absolute, larger, smaller
 
 
@@ -47,58 +48,54 @@ class _Reducer:
             raise InputError(f"'{clash[0]}' comes from the data, so it cannot be fixed beside a reducer. Drop one.")
         sizes, agreeing = self._sizes()
         self.body += sizes
-        nothing = returning(*(shaped(model, each.name, sp.nan) for each in job.arguments))
-        if agreeing and not job.target.elementwise:
-            self.body.append(If(Not(all_of(agreeing)), (nothing,)))
-        faults = [self._all_valid(sample) for sample in model.samples]
-        self.body.append(If(Not(all_of([*agreeing * job.target.elementwise, *faults])), (nothing,)))
+        self._check(agreeing, returning(*(shaped(model, each.name, sp.nan) for each in job.arguments)))
         for statistic in model.statistics:
             self._statistic(statistic)
         self.body.append(returning(*job.arguments))
-        used = {each for statistic in model.statistics for each in symbols_of(statistic.term * statistic.weight)}
-        used |= {each for rule in model.rules if any(map(elements_of, rule.symbols)) for each in rule.symbols}
-        known = derived | {*job.point, *self.columns, *(each.symbol for each in sizes)}
-        constants = {each for each in {*used, *job.arguments, *model.dimensions} - known if not elements_of(each)}
         lengths = [*self.extent.values()] * bool(self.syntax.length)
+        known = {*self.columns, *lengths, *(each.symbol for each in walk(self.body) if isinstance(each, Let))}
+        constants = {each for each in nodes_of(self.body) - known if each.is_Symbol and not elements_of(each)}
         arguments = (*self.columns, *lengths, *sorted(constants, key=lambda each: model.ranks.rank(each.name)))
-        summary = f"The arguments of {job.name}, from raw data; NaN if an observation is invalid."
+        summary = f"The arguments of {job.name}, from raw data. They are NaN if an observation is invalid."
         summary += " Labels run from 0." * any(each.kind == Kind.LABEL for each in model.arrays.values())
-        return Routine(
-            f"{job.name}_inputs",
-            arguments,
-            tuple(self.body),
-            summary,
-            job.arguments,
-            public=True,
-            columns=frozenset(self.columns),
-            lengths=frozenset(lengths),
-        )
+        routine = Routine(f"{job.name}_inputs", arguments, tuple(self.body), summary, job.arguments, public=True)
+        return replace(routine, columns=frozenset(self.columns), lengths=frozenset(lengths))
 
     def _sizes(self) -> tuple[list[Let], list[sp.Expr]]:
+        """Their definitions, and the tests that they agree."""
         if not self.syntax.length:
             statistics = {each.symbol for each in self.model.statistics}
-            given = [*self.columns, *(each for each in self.job.inputs if each not in statistics)]
-            return self.job.opening(given)
-        lengths = [(sample.size, Length(extent)) for sample, extent in self.extent.items()]
-        return [Let(*each) for each in lengths if each[0].is_Symbol], [
-            compare(length, ZERO, size) for size, length in lengths if not size.is_Symbol
-        ]
+            return self.job.opening([*self.columns, *(each for each in self.job.inputs if each not in statistics)])
+        lengths = {sample.size: Length(extent) for sample, extent in self.extent.items()}
+        stated = [compare(length, ZERO, size) for size, length in lengths.items() if not size.is_Symbol]
+        return [Let(size, length) for size, length in lengths.items() if size.is_Symbol], stated
 
-    def _all_valid(self, sample: Sample) -> sp.Expr:
-        """The test that no observation breaks a rule."""
-        tests = [
-            test for element, owner in self.model.columns.values() if owner == sample for test in self._tests(element)
-        ]
-        own = {element for element, owner in self.model.columns.values() if owner == sample}
-        rules = (rule for rule in self.model.rules if rule.symbols & own)
-        tests += [
-            truth_of(r.condition) for r in rules if not any(_column(s).name in self.model.arrays for s in r.symbols)
-        ]
-        # Columns of vectors and of numbers differ in shape, so their faults are counted apart.
-        groups = tests if self.model.arrays else [all_of(tests)]
-        return all_of(
-            compare(self._over(sample, "sum", Where(each, 0, 1), sp.Dummy("faults")), ZERO) for each in groups
-        )
+    def _check(self, agreeing: list[sp.Expr], nothing: Return) -> None:
+        """Return `nothing` unless the sizes agree and every observation keeps the rules."""
+
+        def unless(tests: list[sp.Expr]) -> Body:
+            return (If(negated(all_of(tests)), (nothing,)),) if tests else ()
+
+        if not self.job.target.elementwise:
+            self.body += unless(agreeing)
+            agreeing = []
+        for sample in self.model.samples:
+            tests = [*self._rules(sample)]
+            if self.syntax.has_loops:
+                self.body.append(Loop(self.extent[sample], unless(tests)))
+                continue
+            # Columns of vectors and of numbers differ in shape, so their faults are counted apart.
+            for test in tests if self.model.arrays else [all_of(tests)]:
+                agreeing.append(compare(self._over(sample, "sum", Where(test, 0, 1), sp.Dummy("faults")), ZERO))
+        self.body += unless(agreeing)
+
+    def _rules(self, sample: Sample) -> Iterator[sp.Expr]:
+        own = [element for element, owner in self.model.columns.values() if owner == sample]
+        for element in own:
+            yield from self._tests(element)
+        for rule in self.model.rules:
+            if rule.symbols & {*own} and not any(_column(each).name in self.model.arrays for each in rule.symbols):
+                yield truth_of(rule.condition)
 
     def _tests(self, element: sp.Symbol) -> Iterator[sp.Expr]:
         yield Finite(element)
@@ -110,7 +107,7 @@ class _Reducer:
 
     def _over(self, sample: Sample, kind: str, term: sp.Expr, symbol: sp.Symbol, empty: sp.Expr = sp.S.Zero) -> sp.Expr:
         """Define `symbol` as the sum, `max` or `min` of `term`."""
-        if self.syntax.entry == "{0}":
+        if not self.syntax.has_loops:
             whole = {"sum": Total(term), "max": Greatest(term, empty), "min": -Greatest(-term, -empty)}
             self.body.append(Let(symbol, whole[kind]))
         else:

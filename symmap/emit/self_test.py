@@ -26,8 +26,8 @@ from symmap.solve.outcomes import Implicit
 from symmap.status import Status
 
 _DRAWS = 60
-_PER_STATUS = {Status.INTERIOR: 4}
-"""How many points to keep, where that is more than two."""
+_ALIKE = 2
+"""How many points to keep of each status, with an argument of zero and without."""
 Row = tuple[list[sp.Expr], list[sp.Expr]]
 
 
@@ -67,16 +67,16 @@ def _references(job: Job) -> Iterator[Row]:
     """In exact arithmetic where there is a closed form, and else from `evaluate`'s own search."""
     solution, evaluator = job.solution, evaluator_of(job.solution)
     drawing, pick = Drawing(job.model), random.Random(0).choice
-    kept: dict[Status, set[tuple[sp.Expr, ...]]] = {}
+    kept: dict[tuple[Status, bool], set[tuple[sp.Expr, ...]]] = {}
     for _ in range(_DRAWS):
-        if (drawn := drawing(pick)) is None:
+        if (drawn := drawing(pick, sizes=(2, 1, 3, 5, 0))) is None:
             continue
         try:
             values: dict[str, Any] = drawn | job.values
             status, inputs = evaluator(values).status, evaluator.reduce(values) | values
             arguments = [literal(each.name, np.asarray(inputs[each.name], dtype=float)) for each in job.arguments]
-            alike = kept.setdefault(status, set())
-            if len(alike) >= _PER_STATUS.get(status, 2) or tuple(arguments) in alike or _is_unproved(job, values):
+            alike = kept.setdefault((status, 0 in arguments), set())
+            if len(alike) >= _ALIKE or tuple(arguments) in alike or _is_unproved(job, values):
                 continue
             estimate = evaluator.exact(values) if solution.closed_form else evaluator(values)
         except InputError:

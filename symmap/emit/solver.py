@@ -4,18 +4,21 @@ The bracket moves out from 1 by squaring, and is then halved on a logarithmic sc
 a peak of any magnitude to full relative precision, and the slope is never asked for far beyond the peak.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import sympy as sp
 
+from symmap.algebra.nodes import substituted
 from symmap.algebra.polynomial import polynomial, quotient, symbols_of
-from symmap.algebra.signs import NEGATIVE, NONNEGATIVE, NONPOSITIVE, POSITIVE
+from symmap.algebra.signs import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NONZERO, POSITIVE
 from symmap.emit.job import Job
 from symmap.emit.target import Frozen
 from symmap.model.kernel import derivative
 from symmap.model.record import Model
+from symmap.notation.style import is_negated
 from symmap.program.helpers import Digamma, Trigamma
-from symmap.program.logic import AnyOf, Finite, Where, all_of, compare, explicit
+from symmap.program.logic import AnyOf, Finite, Gated, Where, all_of, compare, explicit
+from symmap.program.objective import objective_of
 from symmap.program.printer import verbatim
 from symmap.program.routines import Assign, Let, Loop, Routine, Statement, returning
 from symmap.program.stable import Ordered, Stabiliser, absolute, larger, smaller
@@ -23,11 +26,17 @@ from symmap.solve import at_infinity
 from symmap.solve.kinks import kinked_nodes
 from symmap.solve.outcomes import Implicit
 from symmap.solve.problem import Problem
-from symmap.solve.tidying import unwrapped
 
 _STEPS = 70
 """Up to 9 reach the peak's magnitude, and 61 more leave a bracket within one rounding error."""
 _CLOSE = sp.Rational(1, 10**15)
+
+
+def _dummies(names: str) -> list[sp.Symbol]:
+    return [*map(sp.Dummy, names.split())]
+
+
+_LOWER, _UPPER, _FOUND = _dummies("lower upper found")
 
 
 def is_solvable(model: Model, outcome: Implicit) -> bool:
@@ -38,91 +47,91 @@ def is_solvable(model: Model, outcome: Implicit) -> bool:
 class Solver:
     """`call` is the maximiser in terms of the inputs, given `routines`."""
 
-    def __init__(self, model: Model, job: Job) -> None:
-        self.model, self.name, self.problem = model, job.name, Problem.of(model)
-        self.unknown, self.stabilise = self.problem.unknown, Stabiliser(model.facts, model.ranks)
-        terms = [term for term in model.kernel if term.function.has(self.unknown)]
-        coefficients = {sp.Dummy("c"): self.stabilise(term.coefficient.factored()) for term in terms}
-        slopes = [derivative(unwrapped(term.function), self.unknown) for term in terms]
-        constants = [each for each in job.inputs if any(each in symbols_of(term.function) for term in terms)]
-        self.parameters = (*coefficients, *constants)
+    def __init__(self, job: Job) -> None:
+        self.model, self.name, self.differentiable = job.pruned.model, job.name, job.target.differentiable
+        self.problem, self.stabilise = Problem.of(self.model), Stabiliser(self.model.facts, self.model.ranks)
+        self.unknown, objective = self.problem.unknown, objective_of(self.model, self.problem)
+        renamed = {symbol: sp.Dummy("c") for symbol in objective.definitions}
+        slopes = self._derivatives(sp.Add.make_args(substituted(objective.expression, renamed)))
+        values = {renamed[symbol]: value for symbol, value in objective.definitions.items()}
+        self.parameters = [each for each in (*job.inputs, *values) if each in symbols_of(sp.Tuple(*slopes))]
         self.routines = [self._sum("slope", "The derivative of the log-posterior.", slopes)]
-        if job.target.differentiable:
-            bends = [derivative(each, self.unknown) for each in slopes]
-            self.routines.append(self._sum("curvature", "Its second derivative.", bends))
-        self.routines.append(self._peak(job.target.differentiable))
-        arguments = map(explicit, [*map(self.stabilise, self.problem.ends), *coefficients.values(), *constants])
-        self.call = verbatim(f"{self.name}_peak({{all}})", *arguments)
+        if self.differentiable:
+            self.routines.append(self._sum("curvature", "Its second derivative.", self._derivatives(slopes)))
+        self.routines.append(self._peak())
+        arguments = [objective.lower, objective.upper, *(values.get(each, each) for each in self.parameters)]
+        self.call = verbatim(f"{self.name}_peak({{all}})", *map(explicit, arguments))
 
-    def _sum(self, role: str, summary: str, functions: list[sp.Expr]) -> Routine:
-        def lowered(function: sp.Expr) -> sp.Expr:
-            function = function.replace(sp.polygamma, lambda order, x: (Digamma, Trigamma)[order](x))
-            return explicit(self.stabilise(function))
+    def _derivatives(self, terms: Iterable[sp.Expr]) -> list[sp.Expr]:
+        return [slope for term in terms if (slope := derivative(term, self.unknown))]
 
-        terms = [c * lowered(function) for c, function in zip(self.parameters, functions, strict=False) if function]
-        body = (returning(Ordered(*terms) if terms else sp.S.Zero),)
-        return Routine(f"{self.name}_{role}", (self.unknown, *self.parameters), body, summary)
+    def _sum(self, role: str, summary: str, terms: list[sp.Expr]) -> Routine:
+        named = (each.replace(sp.polygamma, lambda order, x: (Digamma, Trigamma)[order](x)) for each in terms)
+        total = explicit(Ordered(*map(self.stabilise, sorted(named, key=is_negated)))) if terms else sp.S.Zero
+        return Routine(f"{self.name}_{role}", (self.unknown, *self.parameters), (returning(total),), summary)
 
-    def _at(self, point: sp.Expr | int, role: str = "slope") -> sp.Expr:
-        return verbatim(f"{self.name}_{role}({{all}})", point, *self.parameters)
+    def _at(self, point: sp.Expr | int, role: str = "slope", parameters: Iterable[sp.Expr] = ()) -> sp.Expr:
+        return verbatim(f"{self.name}_{role}({{all}})", point, *(parameters or self.parameters))
 
-    def _peak(self, differentiable: bool) -> Routine:
-        lower, upper, found, reach = (sp.Dummy(name) for name in ("lower", "upper", "found", "reach"))
-        left = larger(Ordered(found, -reach), Ordered(found, lower) / 2)
-        right = smaller(Ordered(found, reach), Ordered(found, upper) / 2)
+    def _peak(self) -> Routine:
+        reach, before, after = _dummies("reach before after")
         tests = [
-            Finite(found),
-            AnyOf(compare(found, NONPOSITIVE, lower), compare(self._at(left), POSITIVE)),
-            AnyOf(compare(found, NONNEGATIVE, upper), compare(self._at(right), NEGATIVE)),
+            Finite(Ordered(_FOUND, *self.parameters)),
+            AnyOf(compare(_FOUND, NONPOSITIVE, _LOWER), compare(before, POSITIVE)),
+            AnyOf(compare(_FOUND, NONNEGATIVE, _UPPER), compare(after, NEGATIVE)),
         ]
         if transform := self.model.transform:
             ends = (end for end in self.problem.ends if end.is_number and end.is_finite and at_infinity(transform, end))
-            tests += [compare(found, POSITIVE | NEGATIVE, end) for end in ends]
+            tests += [compare(_FOUND, NONZERO, end) for end in ends]
         body = (
-            *self._search(lower, upper, found, differentiable),
-            Let(reach, Ordered(absolute(found), 1) / 1000),
-            returning(Where(all_of(tests), found, sp.nan)),
+            *self._search(),
+            *(self._gradient() if self.differentiable else ()),
+            Let(reach, Ordered(absolute(_FOUND), 1) / 1000),
+            Let(before, self._at(larger(Ordered(_FOUND, -reach), Ordered(_FOUND, _LOWER) / 2))),
+            Let(after, self._at(smaller(Ordered(_FOUND, reach), Ordered(_FOUND, _UPPER) / 2))),
+            returning(Where(all_of(tests), _FOUND, sp.nan)),
         )
-        summary = "Bisect for the peak. NaN unless the density rises to it and falls from it."
-        return Routine(f"{self.name}_peak", (lower, upper, *self.parameters), body, summary)
+        summary = "Bisect for the peak. It is NaN unless the density rises to it and falls from it."
+        return Routine(f"{self.name}_peak", (_LOWER, _UPPER, *self.parameters), body, summary)
 
-    def _search(
-        self, lower: sp.Symbol, upper: sp.Symbol, found: sp.Symbol, differentiable: bool
-    ) -> Iterator[Statement]:
+    def _search(self) -> Iterator[Statement]:
         """The search is over magnitudes from `near` to `far`, on the `side` of zero where the peak lies."""
-        side, near, far, low, high, above, below, middle, rise = (
-            sp.Dummy(name) for name in ("side", "near", "far", "low", "high", "above", "below", "middle", "rise")
+        side, near, far, low, high, large, small, middle, rise = _dummies(
+            "side near far low high large small middle rise"
         )
         if self.model.interior.proves(self.unknown, POSITIVE):
-            side, near, far = sp.S.One, lower, upper
+            side, near, far = sp.S.One, _LOWER, _UPPER
         else:
-            inside = Where(compare(self._at(0), NONNEGATIVE), 1, -1)
-            yield Let(side, Where(compare(lower, NONNEGATIVE), 1, Where(compare(upper, NONPOSITIVE), -1, inside)))
-            yield Let(near, larger(smaller(side * lower, side * upper), 0))
-            yield Let(far, larger(side * lower, side * upper))
-        between = sp.sqrt(low) * sp.sqrt(high)
-        inward = Where(compare(2 * low, NEGATIVE, below), below, between)
+            rises = all_of([compare(_UPPER, POSITIVE), compare(self._at(0), NONNEGATIVE)])
+            yield Let(side, Where(AnyOf(compare(_LOWER, NONNEGATIVE), rises), 1, -1))
+            yield Let(near, larger(smaller(side * _LOWER, side * _UPPER), 0))
+            yield Let(far, larger(side * _LOWER, side * _UPPER))
         step = (
-            Let(above, 4 * larger(low, 1) * larger(low, 1)),
-            Let(below, smaller(high, 1) * smaller(high, 1) / 4),
-            Let(middle, Where(compare(high, POSITIVE, 2 * above), above, inward)),
+            Let(large, larger(2 * low, 2)),
+            Let(small, smaller(high, 1) / 2),
+            Let(middle, sp.sqrt(low) * sp.sqrt(high)),
+            Assign(middle, Where(compare(2 * low, NEGATIVE, small**2), small**2, middle)),
+            Assign(middle, Where(compare(high, POSITIVE, 2 * large**2), large**2, middle)),
             Let(rise, side * self._at(side * middle)),
             Assign(low, Where(compare(rise, POSITIVE), middle, low)),
             Assign(high, Where(compare(rise, POSITIVE), high, middle)),
         )
         yield from (Let(low, near), Let(high, far), Loop(sp.Integer(_STEPS), step))
-        point = root = side * high
-        if differentiable:
-            # A Newton step of length zero has the derivative that the implicit function theorem gives.
-            yield Let(point := sp.Dummy("point"), Frozen(root))
-            slope = self._at(point)
-            root = Ordered(point, Ordered(Frozen(slope), -slope) / Frozen(self._at(point, "curvature")))
-        exact = [(compare(absolute(Ordered(point, -k)), NONPOSITIVE, _CLOSE * high), k) for k in self._kinks()]
+        yield Let(_FOUND, Frozen(side * high) if self.differentiable else side * high)
+        exact = [(compare(absolute(Ordered(_FOUND, -k)), NONPOSITIVE, _CLOSE * high), k) for k in self._kinks()]
         exact.append((compare(high, NONNEGATIVE, (1 - _CLOSE) * far), side * far))
         exact.append((compare(low, NONPOSITIVE, (1 + _CLOSE) * near), side * near))
-        for test, value in exact:
-            root = Where(test, value, root)
-        yield Let(found, root)
+        yield from (Assign(_FOUND, Where(test, value, _FOUND)) for test, value in exact)
+
+    def _gradient(self) -> Iterator[Statement]:
+        """A Newton step of length zero has the derivative that the implicit function theorem gives."""
+        smooth, root, slope, nudge = _dummies("smooth root slope nudge")
+        yield Let(root, Frozen(_FOUND))
+        yield Let(nudge, -1 / Frozen(self._at(root, "curvature")))
+        away = (compare(root, NONZERO, each) for each in (_LOWER, _UPPER, *self._kinks()))
+        yield Let(smooth, all_of([Finite(nudge), *away]))
+        yield Let(slope, self._at(root, parameters=[Gated(smooth, each) for each in self.parameters]))
+        yield Assign(_FOUND, Where(smooth, Ordered(root, nudge * Ordered(slope, -Frozen(slope))), _FOUND))
 
     def _kinks(self) -> Iterator[sp.Expr]:
         """Those of straight lines. A peak at one is returned exactly."""

@@ -44,7 +44,7 @@ def _written(job: Job, routine: Routine, reserved: frozenset[str]) -> Iterator[s
         frame = target.catching.format(nans=nans) if not job.model.arrays else frame
     if target.elementwise:
         routine = without_branches(routine, target)
-    if target.differentiable and not routine.columns:
+    if target.differentiable and routine.name == job.name:
         routine = with_gates(routine)
     body = shared(_without_unused(routine.body), eager=target.elementwise)
     writer = Writer(language, target.syntax, replace(routine, body=body), reserved)

@@ -12,7 +12,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symmap.emit.estimator import estimator
-from symmap.emit.header import meaning
+from symmap.emit.header import meaning, shown
 from symmap.emit.job import Job
 from symmap.emit.target import Target
 from symmap.errors import InputError, suggestion
@@ -39,10 +39,10 @@ SPREADSHEET = Target(
             **{node: f"{node.upper()}({{all}})" for node in _SAME},
             **{node: f"{name}({{all}})" for node, name in _NAMES.items()},
             "atan2": "ATAN2({1}, {0})",
-            "ceiling": "(-INT(-({0})))",
+            "ceiling": "(-INT(-{tight[0]}))",
             "gamma": "EXP(GAMMALN({0}))",
-            "log1p": "IF(ABS({0}) < 0.5, 2 * ATANH(({0}) / (2 + ({0}))), LN(1 + ({0})))",
-            "expm1": "(2 * EXP(({0}) / 2) * SINH(({0}) / 2))",
+            "log1p": "IF(ABS({0}) < 0.5, 2 * ATANH({tight[0]} / (2 + {tight[0]})), LN(1 + {tight[0]}))",
+            "expm1": "(2 * EXP({tight[0]} / 2) * SINH({tight[0]} / 2))",
             "Finite": "ISNUMBER({0})",
         },
         select="IF({0}, {1}, {2})",
@@ -63,7 +63,7 @@ def formulas(job: Job, cells: Mapping[str, str]) -> str:
     printer = Printer(SPREADSHEET.language, places)
     (*_, routine) = estimator(job)
     legend = "; ".join(f"{cell}: {', '.join(meaning(job.model, symbol))}" for symbol, cell in places.items())
-    fixed = "".join(f", {symbol} = {value}" for symbol, value in job.point.items())
+    fixed = "".join(f", {symbol} = {shown(value)}" for symbol, value in job.point.items())
     lines = []
     for unknown, value in zip(job.model.unknowns, _inlined(routine.body, {}), strict=True):
         if places:  # An empty cell would count as zero.

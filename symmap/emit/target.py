@@ -43,6 +43,8 @@ class Target:
     syntax: Syntax
     keywords: str
     """Words that cannot name a variable. Those that the templates use are reserved without being listed."""
+    library: str = ""
+    """Further names that a function cannot have, though a variable can."""
     support: Mapping[str, str] = field(default_factory=dict)
     """Imports and definitions, each of which is included if the code holds its key."""
     elementwise: bool = False

@@ -1,4 +1,7 @@
-"""How each language spells an expression. A template's `{0}`, `{1}`, ... stand for the arguments."""
+"""How each language spells an expression. A template's `{0}`, `{1}`, ... stand for the arguments.
+
+In that of a function, `{all}` lists them, and `{tight[0]}` is the first, bracketed if it holds an operator.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -66,7 +69,7 @@ def like_numpy(np: str, special: str) -> Language:
             "Trigamma": f"{special}.polygamma(1, {{0}})",
             "lowergamma": f"({special}.gammainc({{0}}, {{1}}) * {special}.gamma({{0}}))",
             "uppergamma": f"({special}.gammaincc({{0}}, {{1}}) * {special}.gamma({{0}}))",
-            "MatrixProduct": "({0} @ {1})",
+            "MatrixProduct": "({tight[0]} @ {tight[1]})",
             "Eye": f"{np}.eye(int({{0}}))",
             "Filled": f"{np}.full(int({{1}}), {{0}})",
             "Literal": f"{np}.array([{{all}}])",

@@ -4,9 +4,21 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import sympy as sp
 
-from symmap.algebra.signs import NEGATIVE, NONNEGATIVE, OPERATORS, POSITIVE, ZERO, Comparison, Condition, Signs
+from symmap.algebra.signs import (
+    ANY,
+    NEGATIVE,
+    NONNEGATIVE,
+    NONZERO,
+    OPERATORS,
+    POSITIVE,
+    ZERO,
+    Comparison,
+    Condition,
+    Signs,
+    times,
+)
 from symmap.notation.style import is_negated
-from symmap.program.stable import Indicator, Select
+from symmap.program.stable import Indicator, Ordered, Select
 
 _SIGNS = list(OPERATORS)
 
@@ -65,6 +77,13 @@ def any_of(tests: Sequence[sp.Expr]) -> sp.Expr:
     return tests[0] if len(tests) == 1 else AnyOf(*tests)
 
 
+def negated(test: sp.Expr) -> sp.Expr:
+    """Only an equation can be reversed, as NaN is neither below a number nor above it."""
+    if isinstance(test, Compare) and test.signs in (ZERO, NONZERO):
+        return compare(test.args[0], ANY - test.signs, test.args[1])
+    return test.args[0] if isinstance(test, Not) else Not(test)
+
+
 def truth_of(condition: Condition) -> sp.Expr:
     return any_of([all_of(map(_comparison, clause)) for clause in condition])
 
@@ -80,12 +99,19 @@ def as_where(node: sp.Expr) -> sp.Expr:
     """A node that chooses between two values as a `Where`, and any other as it is."""
     if isinstance(node, Select):
         test, *arms = node.args
-        return Where(compare(-test, NEGATIVE) if is_negated(test) else compare(test, POSITIVE), *arms)
+        return Where(_sign_test(test, POSITIVE), *arms)
     if isinstance(node, Indicator):
-        return Where(compare(node.args[0], NONNEGATIVE), 1, 0)
+        return Where(_sign_test(node.args[0], NONNEGATIVE), 1, 0)
     if isinstance(node, sp.KroneckerDelta):
         return Where(compare(node.args[0], ZERO, node.args[1]), 1, 0)
     return node
+
+
+def _sign_test(value: sp.Expr, signs: Signs) -> Compare:
+    """a - b > 0 reads better as a > b, and -a > 0 as a < 0."""
+    if isinstance(value, Ordered) and len(value.args) == 2 and is_negated(value.args[1]):
+        return compare(value.args[0], signs, -value.args[1])
+    return compare(-value, times(NEGATIVE, signs)) if is_negated(value) else compare(value, signs)
 
 
 def explicit(expression: sp.Expr) -> sp.Expr:
@@ -96,7 +122,9 @@ def explicit(expression: sp.Expr) -> sp.Expr:
 def rebuilt(node: sp.Expr, arguments: Iterable[sp.Expr]) -> sp.Expr:
     """`node` with other arguments. SymPy is kept from reordering it, as that would change how it rounds."""
     listed = tuple(arguments)
-    return node if listed == node.args else node.func(*listed, evaluate=False)
+    if listed == node.args:
+        return node
+    return sp.Tuple(*listed) if isinstance(node, sp.Tuple) else node.func(*listed, evaluate=False)
 
 
 def with_values(node: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
 
-from symmap.algebra.nodes import MatrixProduct
 from symmap.algebra.signs import ALWAYS, OPERATORS, ZERO, Comparison, Condition
 from symmap.errors import SymmapError
 from symmap.notation.style import is_negated
@@ -32,6 +32,13 @@ def _is_plain(expression: sp.Expr) -> bool:
     if expression.is_Atom:
         return expression.is_number
     return isinstance(expression, sp.Add | sp.Mul | Ordered) and all(map(_is_plain, expression.args))
+
+
+def _tight(text: str) -> str:
+    """In brackets, unless it is a name, a number or one call."""
+    depths = accumulate((letter in "([") - (letter in ")]") for letter in text)
+    is_open = any(letter == " " and not depth for letter, depth in zip(text, depths, strict=True))
+    return f"({text})" if is_open or text.startswith("-") else text
 
 
 class Printer:
@@ -113,7 +120,9 @@ class Printer:
     def _call(self, name: str, arguments: Sequence[str]) -> str:
         if name not in self.language.functions:
             raise Unprintable(f"It needs the function {name}, which this language lacks.")
-        return self.language.functions[name].format(*arguments, all=", ".join(arguments))
+        template = self.language.functions[name]
+        tight = [*map(_tight, arguments)] if "{tight" in template else ()
+        return template.format(*arguments, all=", ".join(arguments), tight=tight)
 
     def lifted(self, arguments: Sequence[sp.Expr]) -> list[str]:
         """Each as a function takes it."""
@@ -137,8 +146,7 @@ class Printer:
             return self(log1p(Ordered(*rest) if rest[1:] else rest[0]))
         if kind is sp.factorial:
             return self(sp.gamma(Ordered(arguments[0], 1), evaluate=False))
-        written = [*map(self._factor, arguments)] if kind is MatrixProduct else self.lifted(arguments)
-        return self._call(kind.__name__, written)
+        return self._call(kind.__name__, self.lifted(arguments))
 
     def _choice(self, test: sp.Expr, chosen: sp.Expr, other: sp.Expr) -> str:
         template = self.language.select

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -68,7 +68,7 @@ def returning(*values: sp.Expr) -> Return:
     return Return(sp.Tuple(*values))
 
 
-def walk(body: Body) -> Iterator[Statement]:
+def walk(body: Iterable[Statement]) -> Iterator[Statement]:
     """Every statement, nested ones included, in the order written."""
     for statement in body:
         yield statement
@@ -84,8 +84,6 @@ def mapped(body: Body, change: Callable[[sp.Expr], sp.Expr]) -> Body:
     """`body` with `change` applied to each of its expressions."""
 
     def changed(statement: Statement) -> Statement:
-        if isinstance(statement, Return):
-            return returning(*map(change, statement.value))
         if isinstance(statement, If | Loop):
             statement = replace(statement, body=mapped(statement.body, change))
         return replace(statement, value=change(statement.value))
@@ -93,7 +91,7 @@ def mapped(body: Body, change: Callable[[sp.Expr], sp.Expr]) -> Body:
     return tuple(map(changed, body))
 
 
-def nodes_of(body: Body) -> set[sp.Basic]:
+def nodes_of(body: Iterable[Statement]) -> set[sp.Basic]:
     """Every distinct subexpression."""
     found: set[sp.Basic] = set()
     waiting = [statement.value for statement in walk(body)]

@@ -9,7 +9,7 @@ import sympy as sp
 
 from symmap.algebra.polynomial import symbols_of
 from symmap.program.logic import All, AnyOf, Gated, Truth, Where, rebuilt
-from symmap.program.routines import Body, If, Let, Loop, Return, Statement, assigned, returning, walk
+from symmap.program.routines import Body, If, Let, Loop, Statement, assigned, walk
 from symmap.program.stable import LambertOfNegative, Ordered, WrightOmega
 
 
@@ -36,32 +36,38 @@ def is_polynomial(node: sp.Expr) -> bool:
 class _Scope:
     def __init__(self, body: Body, known: dict[sp.Expr, sp.Symbol], changing: frozenset[sp.Symbol], eager: bool):
         self.body, self.known, self.changing, self.eager = body, dict(known), changing, eager
-        self.uses = Counter[sp.Expr]()
-        for statement in walk(body):
-            self._count(statement.value)
+        self.uses = self._counted(body)
 
-    def _count(self, node: sp.Expr) -> None:
-        self.uses[node] += 1
-        if self.uses[node] == 1 and node not in self.known:
-            # A square is written as a product.
-            for argument in node.args * (2 if node.is_Pow and abs(node.exp) == 2 else 1):
-                self._count(argument)
+    def _counted(self, body: Body) -> Counter[sp.Expr]:
+        """What stands inside a node that will be named is computed once, however often that node is used."""
+        uses, waiting = Counter[sp.Expr](), [statement.value for statement in walk(body)]
+        while waiting:
+            uses[node := waiting.pop()] += 1
+            if node not in self.known and (uses[node] == 1 or not self._can_be_named(node)):
+                # A square is written as a product.
+                waiting += node.args * (2 if node.is_Pow and abs(node.exp) == 2 else 1)
+        return uses
 
     def statements(self) -> Iterator[Statement]:
-        for statement in self.body:
+        for position, statement in enumerate(self.body):
             lets: list[Let] = []
             needed = None if self.eager else always_evaluated(statement.value)
-            if isinstance(statement, Return):
-                statement = returning(*(self._named(each, needed, lets) for each in statement.value))
-            elif isinstance(statement, Let) and statement.value not in self.known:
-                original = statement.value
-                inner = [self._named(each, needed, lets) for each in original.args]
-                statement = Let(statement.symbol, rebuilt(original, inner))
-                if statement.symbol not in self.changing and self._deserves_name(original):
-                    self.known[original] = statement.symbol
+            if isinstance(statement, Let) and statement.value not in self.known:
+                value = rebuilt(statement.value, [self._named(each, needed, lets) for each in statement.value.args])
+                if statement.symbol not in self.changing and self._deserves_name(statement.value):
+                    self.known[statement.value] = statement.symbol
             else:
-                statement = replace(statement, value=self._named(statement.value, needed, lets))
+                value = self._named(statement.value, needed, lets)
+            statement = replace(statement, value=value)
             if isinstance(statement, If | Loop):
+                inner = self._counted(statement.body)
+                if isinstance(statement, If) and any(map(self._deserves_name, inner)):
+                    # A polynomial is safe to compute ahead of its guard, for what follows to share.
+                    later = self._counted(self.body[position + 1 :])
+                    for node in inner:
+                        if node in later and is_polynomial(node):
+                            self._named(node, needed, lets)
+                    self.uses = later
                 scope = _Scope(statement.body, self.known, self.changing, self.eager)
                 statement = replace(statement, body=tuple(scope.statements()))
             yield from (*lets, statement)
@@ -77,14 +83,18 @@ class _Scope:
         return symbol
 
     def _deserves_name(self, node: sp.Expr) -> bool:
-        if self.uses[node] < 2 or not symbols_of(node) or not self.changing.isdisjoint(symbols_of(node)):
+        return self.uses[node] > 1 and self._can_be_named(node)
+
+    def _can_be_named(self, node: sp.Expr) -> bool:
+        if node.is_Atom or not symbols_of(node) or not self.changing.isdisjoint(symbols_of(node)):
             return False
         if isinstance(node, Truth):
-            return self.eager and (isinstance(node, All | AnyOf) or self.uses[node] > 2)
+            return self.eager and (isinstance(node, All | AnyOf) or not all(map(is_polynomial, node.args)))
         if node.is_Pow and node.exp.is_Rational:
             # Dividing is more exact than multiplying by a reciprocal.
             return node.exp > 0 and node.exp != 2
-        return not node.is_Atom and not (node.is_Mul and len(node.args) == 2 and node.args[0].is_Number)
+        is_multiple = node.is_Mul and len(node.args) == 2 and node.args[0].is_Number
+        return not is_multiple and not isinstance(node, sp.Tuple)
 
 
 def _label(node: sp.Expr) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import sympy as sp
@@ -30,7 +30,8 @@ class Syntax:
     """A parameter that is a list of observations."""
     length: str = ""
     """A parameter that counts observations, if lists do not know their length."""
-    entry: str = "{0}[i]"
+    has_loops: bool = True
+    """Whether a sample is reduced by a loop over `x[i]`, and not as a whole array."""
     convert: str = ""
     """An argument of a public routine as a float."""
     parallel: bool = True
@@ -40,7 +41,7 @@ class Syntax:
     assign: str = "{0} = {1}"
     branch: str = "if {0}:\n    ..."
     repeat: str = "for _ in range({count}):\n    ..."
-    """`{state}` lists what the body assigns, and `{initial}` is that as one value."""
+    """`{state}` lists what one pass hands to the next, and `{initial}` is that as one value."""
     each: str = "for i in range(len({0})):\n    ..."
     result: str = "return {0}"
     results: str = "return {all}"
@@ -65,33 +66,33 @@ class Writer:
         self.syntax, self.routine, self._assigned = syntax, routine, assigned(routine.body)
         local = (statement.symbol for statement in walk(routine.body) if isinstance(statement, Let))
         self.names = identifiers([*routine.arguments, *local], reserved)
-        self.fields = [*map(identifiers(routine.results, reserved).get, routine.results)]
+        self.fields = [identifiers(routine.results, reserved)[each] for each in routine.results]
         entries = {node for node in nodes_of(routine.body) if node.is_Symbol and elements_of(node)}
-        named = {each: syntax.entry.format(self.names[sp.Symbol(element_parts(each)[0])]) for each in entries}
+        named = {each: self.names[sp.Symbol(element_parts(each)[0])] + "[i]" * syntax.has_loops for each in entries}
         self._print = Printer(language, self.names | named)
 
     def lines(self, notes: Sequence[str] = (), frame: str = "...") -> list[str]:
         """`notes` follow the summary in the routine's documentation, and `frame` is a template around its body."""
         syntax, routine = self.syntax, self.routine
-        one, several = syntax.types
-        floats = ", ".join([one] * len(self.fields))
-        returns = several.format(name=routine.name, floats=floats) if self.fields[1:] else one
-        depth = frame.split("...")[0].split("\n")[-1].count(" ") + len(syntax.indent)
+        depth = len(syntax.indent) * (1 + (frame != "..."))
         body = [*self._conversions(), *_around(frame, self._body(routine.body, depth, last=True))]
+        template = syntax.function if routine.public else syntax.private or syntax.function
+        opening = template.format(name=routine.name, parameters=self._parameters(), returns=self._type)
         documentation = [*textwrap.wrap(routine.summary, WIDTH - 10), *notes]
-        above = []
-        if documentation and syntax.docstrings:
-            body[:0] = ('"""' + "\n".join(documentation) + "\n" * bool(documentation[1:]) + '"""').split("\n")
+        if syntax.docstrings:
+            body.insert(0, '"""' + "\n".join(documentation) + "\n" * bool(documentation[1:]) + '"""')
+            above = []
         else:
             above = [f"{syntax.comment} {line}".rstrip() for line in documentation]
         if self.fields[1:] and syntax.record:
-            above[:0] = [*syntax.record.format(type=returns, all=", ".join(self.fields)).split("\n"), ""]
-        template = syntax.function if routine.public else syntax.private or syntax.function
-        opening = template.format(name=routine.name, parameters=self._parameters(), returns=returns)
-        lines = [line.replace("{type}", returns) for line in _around(opening, body)]
-        return above + [
-            each for line in lines for each in ([line] if line.strip() in documentation else self._fit(line))
-        ]
+            above.insert(0, syntax.record.format(type=self._type, all=", ".join(self.fields)) + "\n")
+        return [*above, *(each for line in _around(opening, body) for each in self._fit(line))]
+
+    @property
+    def _type(self) -> str:
+        one, several = self.syntax.types
+        floats = ", ".join([one] * len(self.fields))
+        return several.format(name=self.routine.name, floats=floats) if self.fields[1:] else one
 
     def _parameters(self) -> str:
         syntax, routine = self.syntax, self.routine
@@ -103,9 +104,7 @@ class Writer:
         syntax, routine = self.syntax, self.routine
         if not (routine.public and syntax.convert):
             return []
-        names = [
-            self.names[each] for each in routine.arguments if each not in routine.columns or "[" not in syntax.entry
-        ]
+        names = [self.names[each] for each in routine.arguments if not (each in routine.columns and syntax.has_loops)]
         together = syntax.assign.format(", ".join(names), ", ".join(map(syntax.convert.format, names)))
         if names and syntax.parallel and len(together) < WIDTH - 4:
             return [together]
@@ -125,14 +124,15 @@ class Writer:
             declaration = syntax.variable if statement.symbol in self._assigned else syntax.constant
             template = syntax.assign if isinstance(statement, Assign) else declaration
             name = self.names[statement.symbol]
-            yield template.format(name, self._breakable(value, depth + len(template + name)))
+            yield template.format(name, self._breakable(value, depth + len(template.format(name, ""))))
 
     def _opening(self, statement: If | Loop, value: str, depth: int) -> str:
         if isinstance(statement, If):
             return self.syntax.branch.format(self._breakable(value, depth + 4))
         if statement.value.is_Symbol:
             return self.syntax.each.format(value)
-        state = ", ".join(self.names[each] for each in assigned(statement.body))
+        local = {each.symbol for each in statement.body if isinstance(each, Let)}
+        state = ", ".join(self.names[each] for each in assigned(statement.body) if each not in local)
         initial = f"({state})" if "," in state else state
         return self.syntax.repeat.format(count=int(statement.value), state=state, initial=initial)
 
@@ -142,7 +142,7 @@ class Writer:
             return ((last and syntax.last_result) or syntax.result).format(self._breakable(values[0], depth + 7))
         named = ", ".join(map(syntax.field.format, self.fields, values))
         template = (last and syntax.last_results) or syntax.results
-        return template.format(all=self._breakable(", ".join(values), depth + 7), named=named, type="{type}")
+        return template.format(all=self._breakable(", ".join(values), depth + 7), named=named, type=self._type)
 
     def _breakable(self, expression: str, used: int) -> str:
         is_open = any(_depth(expression[: found.start()]) == 0 for found in _BREAKS.finditer(expression))
@@ -173,9 +173,9 @@ def _looseness(operator: str) -> int:
     return next(rank for rank, group in enumerate(_LOOSEST_FIRST) if operator in group.split())
 
 
-def _around(template: str, body: Iterator[str] | Sequence[str]) -> list[str]:
+def _around(template: str, body: Iterable[str]) -> list[str]:
     """The lines of `template`, with `body` in place of `...` and indented as that is."""
     lines: list[str] = []
     for line in template.split("\n"):
-        lines += [(line[:-3] + each).rstrip() for each in body] if line.strip() == "..." else [line]
+        lines += [textwrap.indent(each, line[:-3]) for each in body] if line.strip() == "..." else [line]
     return lines

@@ -1,6 +1,7 @@
 """The solution's own cases in 150-digit arithmetic, at exactly the floats that the code is given."""
 
 import mpmath
+import pytest
 import sympy as sp
 
 from symmap.algebra.signs import boolean
@@ -43,10 +44,7 @@ class Precise:
         for position, value in enumerate(inputs):
             for factor in (1 + step, 1 - step) if value % 1 or abs(value) > 1e3 else ():
                 moved = self([*inputs[:position], value * factor, *inputs[position + 1 :]])
-                if any(
-                    abs(a - b) > limit * step * abs(a) or (a == a) != (b == b)
-                    for a, b in zip(values, moved, strict=True)
-                ):
+                if moved != pytest.approx(values, rel=limit * step, abs=0, nan_ok=True):
                     return False
         return True
 

@@ -56,6 +56,9 @@ C = Target(
     using virtual void volatile wchar_t while xor xor_eq char8_t char16_t char32_t
     main errno linux unix std stdin stdout stderr EOF NULL BUFSIZ HUGE HUGE_VAL MAXFLOAT SNAN math_errhandling
     M_E M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI M_LN2 M_LN10 M_LOG2E M_LOG10E M_SQRT2 M_SQRT1_2 M_2_SQRTPI""",
+    library="""abs acos acosh asin asinh atanh cbrt cosh div drem exit exp10 exp2 fdim finite fma fmod free frexp gamma
+    hypot ilogb index isinf isnan j0 j1 jn ldexp log10 log2 logb modf nan nearbyint printf rand random remainder
+    remove rint round scalb signbit significand sinh tan tanh time trunc y0 y1 yn""",
     support={"double": "#include <math.h>", "size_t": "#include <stddef.h>"},
     item="{call}.{field}",
     self_test="#ifdef SELF_TEST\nint main(void) {{ return {0}() != 0.0; }}\n#endif",

@@ -7,7 +7,7 @@ from symmap.emit.target import Target
 from symmap.program.languages import library
 from symmap.program.writer import Syntax
 
-_FUNCTIONS = {**library("", "sign", atan2="atan"), "Pow": "({0})^({1})"}
+_FUNCTIONS = {**library("", "sign", atan2="atan"), "Pow": "({tight[0]}^{tight[1]})"}
 _SIZES = {"Length": "Float64(size({0}, 1))", "Width": "Float64(size({0}, 2))"}
 
 _JULIA = Target(
@@ -38,11 +38,11 @@ _JULIA = Target(
 _OF_ARRAYS = {
     **{node: template.replace("({all})", ".({all})") for node, template in _FUNCTIONS.items()},
     **_SIZES,
-    "Pow": "({0}) .^ ({1})",
-    "MatrixProduct": "({0} * {1})",
+    "Pow": "({tight[0]} .^ {tight[1]})",
+    "MatrixProduct": "({tight[0]} * {tight[1]})",
     "Transposed": "transpose({0})",
-    "Solve": "\\({0}, {1})",
-    "Outer": "*({0}, transpose({1}))",
+    "Solve": "({tight[0]} \\ {tight[1]})",
+    "Outer": "({tight[0]} * transpose({1}))",
     "Eye": "LinearAlgebra.diagm(ones(Int({0})))",
     "Filled": "fill({0}, Int({1}))",
     "Literal": "[{all}]",
@@ -67,7 +67,7 @@ JULIA = replace(
             operators={sign: f".{sign}" for sign in ("+", "-", "*", "/", "==", ">", ">=")},
             finite="isfinite.({0})",
         ),
-        syntax=replace(_JULIA.syntax, convert="Float64.({0})", entry="{0}"),
+        syntax=replace(_JULIA.syntax, convert="Float64.({0})", has_loops=False),
         support={"LinearAlgebra.": "import LinearAlgebra"},
         note="",
     ),

@@ -20,9 +20,9 @@ _R = Target(
     Language(
         functions={
             **library("", "sign", **_RENAMED, **_OF_ARRAYS, **_OF_MATRICES, gamma="base::gamma", Literal="base::c"),
-            "Pow": "({0})^({1})",
-            "erfc": "(2 * pnorm(-sqrt(2) * ({0})))",
-            "MatrixProduct": "drop({0} %*% {1})",
+            "Pow": "({tight[0]}^{tight[1]})",
+            "erfc": "(2 * pnorm(-sqrt(2) * {tight[0]}))",
+            "MatrixProduct": "drop({tight[0]} %*% {tight[1]})",
             "Solve": "solve({0}, {1}, tol = 0)",
             "Rows": "rbind({all})",
             "Labels": "(seq_len({0}) - 1)",
@@ -40,7 +40,7 @@ _R = Target(
     ),
     Syntax(
         function="{name} <- function({parameters}) {{\n  ...\n}}",
-        entry="{0}",
+        has_loops=False,
         convert="as.double({0})",
         parallel=False,
         constant="{0} <- {1}",
@@ -57,6 +57,7 @@ _R = Target(
         indent="  ",
     ),
     "else repeat while next break TRUE FALSE NULL NA NA_integer_ NA_real_ NA_character_ NA_complex_ stopifnot",
+    library="ifelse length rep_len",
     support={".where(": _WHERE},
     elementwise=True,
     recycles=True,
