@@ -11,7 +11,7 @@ EXPONENT = 1000
 """Size of a numeric exponent."""
 DIGITS = 400
 """Digits in a number, typed or computed from typed numbers."""
-PRODUCT_TERMS = 20_000
+PRODUCT_TERMS = 4000
 """Pairs of terms in one multiplication of sums."""
 DEGREE = 24
 """Degree up to which a power of a sum is multiplied out. Past it, the maximum is found numerically."""

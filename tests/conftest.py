@@ -9,6 +9,9 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would skip for want of a toolchain")
+    parser.addoption(
+        "--every-pair", action="store_true", help="run the properties on every likelihood with every prior"
+    )
 
 
 @pytest.hookimpl(wrapper=True)
@@ -25,3 +28,13 @@ def _failed_if_skipped(report, config):
     if report.skipped and config.getoption("--no-skips"):
         report.outcome = "failed"
     return report
+
+
+@pytest.fixture
+def own_families(monkeypatch):
+    """Forget the families that a test registers."""
+    from symmap.families import registry
+
+    monkeypatch.setattr(registry, "_by_key", dict(registry._by_key))
+    yield
+    registry.GROUPS.pop("Registered", None)

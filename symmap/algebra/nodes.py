@@ -58,8 +58,21 @@ def substituted(expression: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.
     if expression.is_Symbol or isinstance(expression, sp.MatrixSymbol):
         return values.get(expression, expression)
     arguments = [substituted(argument, values) for argument in expression.args]
+    if isinstance(expression, sp.Min):
+        # A side of no width, such as a triangle's, is infinitely steep and never the least.
+        return least([each for each in arguments if not each.has(sp.zoo, sp.nan)] or [sp.nan])
     if isinstance(expression, sp.log) and arguments[0].is_Rational and 0 < arguments[0] < 1:
         return sp.log(arguments[0], evaluate=False)  # SymPy would turn log(0.1) into -log(10).
-    if isinstance(expression, sp.Abs | sp.Max | sp.Min | sp.binomial) and not all(each.is_number for each in arguments):
+    if isinstance(expression, sp.Abs | sp.Max | sp.binomial) and not all(each.is_number for each in arguments):
         return expression.func(*arguments, evaluate=False)
     return expression.func(*arguments)
+
+
+def is_infinite(value: sp.Expr) -> bool:
+    """Whether it is inf or -inf. SymPy's own property searches its assumptions, which is slow for a formula."""
+    return value is sp.oo or value is sp.S.NegativeInfinity
+
+
+def is_undefined(value: sp.Expr) -> bool:
+    """Whether a division by zero, or the root or logarithm of a negative number, went into it."""
+    return value.has(sp.zoo, sp.nan, sp.I)

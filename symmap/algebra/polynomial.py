@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from fractions import Fraction
+from functools import cmp_to_key
 from typing import TypeAlias
 
 import sympy as sp
@@ -281,4 +282,14 @@ def quotient(top: Polynomial, bottom: Polynomial) -> sp.Expr:
         ratios = {Fraction(c) / bottom.terms[monomial] for monomial, c in top.terms.items()}
         if len(ratios) == 1:
             return sp.Rational(ratios.pop())
-    return top.factored() / bottom.factored()
+    return divided_by(top.factored(), bottom.factored())
+
+
+def divided_by(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
+    """`top/bottom`. One sum over another is put together directly, as SymPy is slow to find that nothing cancels."""
+    factors = sp.Mul.make_args(top)
+    if not (bottom.is_Add and all(each.is_Symbol or (each.is_Add and each != bottom) for each in factors)):
+        return top / bottom
+    return sp.Mul(
+        *sorted([*factors, sp.Pow(bottom, -1, evaluate=False)], key=cmp_to_key(sp.Basic.compare)), evaluate=False
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from itertools import accumulate, pairwise
 from operator import or_
 
@@ -18,6 +19,8 @@ from symmap.families.arrays import ArrayFamily, Kind
 from symmap.families.declaration import Family, Parameter, Slotted
 
 _LONGEST_SUM = 20
+_KEPT = (sp.gamma, sp.beta, sp.binomial, sp.factorial, sp.Abs)
+"""Functions that stay as declared: SymPy would compute them in full for numbers, or reorder their arguments."""
 _SELF_EVIDENT = frozenset({"mean", "mu", "loc", "n", "p", "r", "a", "b", "lower", "mode", "upper"})
 """Keywords that output leaves out, as no two textbooks differ on their place."""
 
@@ -28,7 +31,8 @@ class Distribution:
     arguments: tuple[tuple[str, sp.Expr | Distribution], ...]
     """Each argument with its keyword, which is empty where output leaves it out."""
     variable: sp.Symbol
-    density: sp.Expr
+    factors: tuple[sp.Expr, ...]
+    """Of the density. The kernel needs only these, and SymPy takes longer to multiply them than to derive the MAP."""
     lower: sp.Expr = -sp.oo
     upper: sp.Expr = sp.oo
     conditions: tuple[Comparison, ...] = ()
@@ -42,6 +46,10 @@ class Distribution:
     """What the variable is, if it is not a scalar."""
     log_density: sp.Expr = sp.S.Zero
     """For a vector or a matrix, in place of `density`: the log-density, summed over any sample."""
+
+    @cached_property
+    def density(self) -> sp.Expr:
+        return sp.Mul(*map(_evaluated, self.factors))
 
     @property
     def symbols(self) -> frozenset[sp.Symbol]:
@@ -64,7 +72,7 @@ class Distribution:
         return bounds
 
     def _vanishes_at(self, end: sp.Expr) -> bool:
-        factors = [factor.base if factor.is_Pow else factor for factor in sp.Mul.make_args(self.density)]
+        factors = [factor.base if factor.is_Pow else factor for factor in self.factors]
         factors += [inner for factor in factors if factor.is_Mul for inner in factor.args]
         varying = (factor for factor in factors if self.variable in symbols_of(factor) and not factor.is_Function)
         return any((f.base if f.is_Pow else f).xreplace({self.variable: end}) == 0 for f in varying)
@@ -97,7 +105,7 @@ def of_array_family(
     family: ArrayFamily, arguments: Sequence[tuple[Parameter, sp.Expr]], variable: sp.Symbol
 ) -> Distribution:
     """Its log-density and its conditions are filled in once the shapes of the whole model are known."""
-    return Distribution(family.name, _as_written(family, arguments), variable, sp.S.One, kind=family.kinds[0])
+    return Distribution(family.name, _as_written(family, arguments), variable, (), kind=family.kinds[0])
 
 
 def of_family(family: Family, arguments: Sequence[tuple[Parameter, sp.Expr]], variable: sp.Symbol) -> Distribution:
@@ -107,21 +115,17 @@ def of_family(family: Family, arguments: Sequence[tuple[Parameter, sp.Expr]], va
     if family.ascending:
         conditions += _ascending(family.ascending(*values), strict=not family.discrete)
     for (parameter, value), converted in zip(arguments, values, strict=True):
-        if value.is_infinite or converted.is_infinite:
-            remedy = "For a prior without bounds, write Flat()." if value.is_infinite else "It must be positive."
+        if (converted.is_Atom and not (converted.is_Symbol or converted.is_finite)) or value in (sp.oo, -sp.oo):
+            remedy = "For a prior without bounds, write Flat()." if value != 0 else "It must be positive."
             raise ModelError(
                 f"The {parameter.keyword} of {family.name} cannot be {value}. {remedy}".replace("oo", "inf")
             )
-    # Large numeric arguments would have SymPy compute normalising constants such as rate^shape in full.
-    held = {sp.Dummy(): v for v in values if v.is_Rational and abs(v) > 100}
-    stand_ins = [next((dummy for dummy in held if held[dummy] == value), value) for value in values]
-    density = _with_numbers(family.density(variable, *stand_ins), held)
     integers = [value for parameter, value in arguments if parameter.domain.integer] + [variable] * family.discrete
     return Distribution(
         family.name,
         _as_written(family, arguments),
         variable,
-        density,
+        _factors(family, variable, values),
         *family.ends(*values),
         conditions=tuple(conditions),
         integers=tuple(integers),
@@ -129,29 +133,60 @@ def of_family(family: Family, arguments: Sequence[tuple[Parameter, sp.Expr]], va
     )
 
 
-def _with_numbers(expression: sp.Expr, numbers: dict[sp.Dummy, sp.Expr]) -> sp.Expr:
-    """Substitute, leaving special functions and powers of numbers as they stand."""
-    if symbols_of(expression).isdisjoint(numbers):
-        return expression
-    if expression.is_Symbol:
-        return numbers[expression]
-    arguments = [_with_numbers(argument, numbers) for argument in expression.args]
-    costly = isinstance(expression, sp.gamma | sp.beta | sp.binomial | sp.factorial | sp.Abs | sp.Min)
-    if expression.is_Pow and all(each.is_number for each in arguments) and abs(arguments[1]) > 100:
-        return sp.exp(sp.Mul(arguments[1], sp.log(arguments[0], evaluate=False)), evaluate=False)
-    return expression.func(*arguments, evaluate=False) if costly else expression.func(*arguments)
+@cache
+def _template(family: Family) -> tuple[tuple[sp.Symbol, ...], tuple[sp.Expr, ...]]:
+    """The declared density's factors, in stand-ins for the variable and the parameters."""
+    symbols = tuple(sp.Dummy() for _ in range(len(family.slots) + 1))
+    return symbols, sp.Mul.make_args(sp.S(family.density(*symbols)))
+
+
+def _factors(family: Family, variable: sp.Symbol, values: Sequence[sp.Expr]) -> tuple[sp.Expr, ...]:
+    if family.ascending:  # Where two of its arguments coincide, the declaration may have another form.
+        return sp.Mul.make_args(family.density(variable, *values))
+    symbols, template = _template(family)
+    given = dict(zip(symbols, (variable, *values), strict=True))
+
+    def filled(node: sp.Expr, *, evaluate: bool = True) -> sp.Expr:
+        if not node.args:
+            return given.get(node, node)
+        arguments = [filled(argument) for argument in node.args]
+        if node.is_Pow and arguments[1] in (0, 1):
+            return arguments[0] ** arguments[1]
+        costly = isinstance(node, _KEPT) or (node.is_Pow and _is_huge(*arguments))
+        return node.func(*arguments, evaluate=not costly and (evaluate or node.is_Add))
+
+    return tuple(each for factor in template for each in sp.Mul.make_args(filled(factor, evaluate=False)) if each != 1)
+
+
+def _is_huge(base: sp.Expr, exponent: sp.Expr) -> bool:
+    """Whether SymPy would compute a number of very many digits for this power."""
+    return exponent.is_Rational and abs(exponent.p) > 100 * exponent.q and (base.is_number or base.is_Mul)
+
+
+def _evaluated(factor: sp.Expr) -> sp.Expr:
+    if factor.is_Pow and _is_huge(*factor.args):
+        return sp.exp(sp.Mul(factor.exp, sp.log(factor.base, evaluate=False), evaluate=False), evaluate=False)
+    return factor.func(*factor.args) if factor.is_Pow or isinstance(factor, sp.exp) else factor
 
 
 def flat(variable: sp.Symbol, name: str = "Flat") -> Distribution:
-    return Distribution(name, (), variable, sp.S.One)
+    return Distribution(name, (), variable, ())
 
 
 def own_density(variable: sp.Symbol, density: sp.Expr, lower: sp.Expr, upper: sp.Expr) -> Distribution:
     if density == 0 or density.is_infinite:
         raise ModelError("A density must be positive and finite somewhere. Check the expression.")
+    if variable in symbols_of(lower) | symbols_of(upper):
+        raise ModelError(f"The bounds of a Density cannot hold its own variable, {variable}. Rename one.")
     conditions = (*_ascending((lower, upper), strict=True), Comparison(density, sp.S.Zero, NONNEGATIVE))
     return Distribution(
-        "Density", (("", density), ("", lower), ("", upper)), variable, density, lower, upper, conditions
+        "Density",
+        (("", density), ("", lower), ("", upper)),
+        variable,
+        sp.Mul.make_args(density),
+        lower,
+        upper,
+        conditions,
     )
 
 
@@ -169,7 +204,7 @@ def choice(variable: sp.Symbol, values: Sequence[sp.Expr], weights: Sequence[sp.
         "Choice",
         (("", sp.Tuple(*values)), ("", sp.Tuple(*weights))),
         variable,
-        density,
+        sp.Mul.make_args(density),
         conditions=(*conditions, Comparison(mass, sp.S.Zero, POSITIVE)),
         options=tuple((value, weight) for value, weight in options if weight != 0),
     )

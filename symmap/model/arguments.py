@@ -88,7 +88,9 @@ class CallReader:
         if not isinstance(family, Family):
             raise self.error(call, "The truncated mass depends on an unknown. Write the normalised Density instead.")
         values = distributions.canonical(self._arguments(family, call))
-        return replace(cut, density=cut.density / distributions.mass_between(family, values, whole, cut))
+        return replace(
+            cut, factors=(*cut.factors, *sp.Mul.make_args(1 / distributions.mass_between(family, values, whole, cut)))
+        )
 
     def _matched(self, name: str, slots: Sequence[Slot], call: Tree) -> list[Written | None]:
         """The node written for each slot, with the spelling if a keyword names it."""

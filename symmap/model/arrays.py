@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symmap.algebra.matrices import Definiteness, QuadraticForm, TraceOfProduct, scaled
+from symmap.algebra.matrices import Definiteness, MatrixFunction, QuadraticForm, TraceOfProduct, scaled
 from symmap.algebra.nodes import MatrixProduct, SampleMin, substituted
 from symmap.algebra.polynomial import symbols_of
 from symmap.algebra.signs import NONNEGATIVE, POSITIVE, ZERO, Comparison
@@ -23,7 +23,7 @@ from symmap.notation.expressions import element_parts, elements_of
 
 def is_about_arrays(statement: Statement) -> bool:
     distribution = statement.distribution
-    return distribution.kind is not None or distribution.density.has(MatrixProduct)
+    return distribution.kind is not None or any(each.has(MatrixProduct) for each in distribution.factors)
 
 
 def _plain(symbol: sp.Symbol) -> sp.Symbol:
@@ -80,7 +80,7 @@ class ArrayReader:
     def _as_one_vector(self, statement: Statement) -> Statement:
         """`y[i] ~ Normal(X[i] @ w, ...)` is `y ~ Normal(X @ w, ...)`."""
         distribution = statement.distribution
-        if statement.sample is None or distribution.kind is not None or not is_about_arrays(statement):
+        if statement.sample is None or distribution.name not in ENTRYWISE or not is_about_arrays(statement):
             return statement
         if statement.sample.weight or any(elements_of(value) for _, value in distribution.arguments[1:]):
             raise ModelError(
@@ -126,6 +126,17 @@ class ArrayReader:
             statement = self.statements[position]
             distribution = self._completed(statement, self.shapes.dimension(size))
             self.statements[position] = replace(statement, distribution=distribution)
+            inside = (symbols_of(node) for node in distribution.log_density.atoms(MatrixFunction))
+            for unknown in self.unknowns.intersection(frozenset().union(*inside)) - self.shapes.found.keys():
+                raise ModelError(
+                    f"The number '{unknown}' can only scale a whole covariance or precision, as in cov={unknown}*I. "
+                    "For other uses, write the model with scalar families."
+                )
+        for position, statement in enumerate(self.statements):
+            for symbol in (
+                statement.distribution.symbols & self.shapes.found.keys() if position not in self._sizes else ()
+            ):
+                raise ModelError(f"'{symbol}' is an array in one statement and a number in another. Rename one.")
         return self.statements, self._arrays
 
     def _completed(self, statement: Statement, size: sp.Expr) -> Distribution:
@@ -140,7 +151,7 @@ class ArrayReader:
             vectors = (self.shapes.matrix(each, (size,)) for each in (statement.variable, centre))
             log_density = ENTRYWISE[family.name](*vectors, *spreads)
             return replace(
-                distribution, density=sp.S.One, kind=Kind.VECTOR, log_density=self._summed(statement, log_density, size)
+                distribution, factors=(), kind=Kind.VECTOR, log_density=self._summed(statement, log_density, size)
             )
         assert isinstance(family, ArrayFamily)
         conditions, integers, converted = [], [], []

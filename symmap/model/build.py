@@ -8,8 +8,8 @@ import sympy as sp
 
 from symmap.algebra.facts import SampleSum
 from symmap.algebra.inequalities import LOWER, UPPER
-from symmap.algebra.nodes import MatrixProduct, substituted
-from symmap.algebra.polynomial import monomial_expression, polynomial, symbols_of
+from symmap.algebra.nodes import is_undefined, substituted
+from symmap.algebra.polynomial import monomial_expression, polynomial, symbols_of, total
 from symmap.algebra.signs import ANY, NONNEGATIVE, NONPOSITIVE, NONZERO, POSITIVE, ZERO, Comparison
 from symmap.errors import ModelError, suggestion
 from symmap.families import Domain
@@ -37,7 +37,7 @@ class ModelBuilder:
         self.assumptions = assumed.read_assumptions(assume, statements.builder)
         sizes = [each.sample.size.name for each in self.statements if each.sample and each.sample.size.is_Symbol]
         self.statistics = Statistics([*statements.names, *sizes], self.unknowns)
-        if any(each.distribution.kind or each.distribution.density.has(MatrixProduct) for each in self.statements):
+        if "@" in statements.builder.source.text or any(each.distribution.kind for each in self.statements):
             from symmap.model.arrays import ArrayReader
 
             reader = ArrayReader(self.statements, self.unknowns, self.assumptions.scalars, statements.names)
@@ -133,7 +133,7 @@ class ModelBuilder:
         comparisons = list(distribution.conditions)
         if is_prior or not distribution.periodic:
             comparisons += distribution.support()
-        elif (angle := distribution.arguments[0][1]) in self.priors and self.priors[angle].density == 1:
+        elif (angle := distribution.arguments[0][1]) in self.priors and not self.priors[angle].factors:
             comparisons += _CIRCLE.comparisons(angle) * (not self.priors[angle].support())
         if distribution.options and not is_prior:
             matches = sp.Add(
@@ -169,7 +169,7 @@ class ModelBuilder:
             from symmap.model.jeffreys import jeffreys_density
 
             density = jeffreys_density(statement.variable, self.statements, separator, self.statistics)
-            distribution = replace(distribution, density=density)
+            distribution = replace(distribution, factors=sp.Mul.make_args(density))
             self.statements[position] = Statement(distribution)
         elif distribution.name == "Density" and (distribution.symbols - {statement.variable}) & self.unknowns:
             from symmap.model.mass import check_mass
@@ -183,17 +183,21 @@ class ModelBuilder:
             check_mass(distribution, self.unknowns, conditions)
         elif distribution.options and statement.variable in self.unknowns:
             return Kernel()
-        self._require_possible(distribution.density, separator)
-        parts = separator.log_density(distribution.density)
+        self._require_possible(distribution.factors, separator)
+        parts = separator.log_density(*distribution.factors)
         if statement.sample:
             return Kernel.of_sample(parts, statement.sample, self.statistics, self.constraints.facts)
         return Kernel.of_parts(parts)
 
-    def _require_possible(self, density: sp.Expr, separator: Separator) -> None:
+    def _require_possible(self, factors: Sequence[sp.Expr], separator: Separator) -> None:
         """The kernel drops the factors that hold no unknown. If one is zero, so is the whole posterior."""
-        for factor in sp.Mul.make_args(density):
+        for factor in factors:
             base, exponent = factor.args if factor.is_Pow else (factor, sp.S.One)
-            if separator.varies(factor) or self.constraints.facts.signs(base) not in (NONNEGATIVE, ZERO):
+            if (
+                factor.is_number
+                or separator.varies(factor)
+                or self.constraints.facts.signs(base) not in (NONNEGATIVE, ZERO)
+            ):
                 continue
             clauses = [(Comparison(base, sp.S.Zero, POSITIVE),), (Comparison(exponent, sp.S.Zero, ZERO),)]
             self.constraints.rules.append(Rule(tuple(clauses[: 1 if exponent.is_number else 2]), EMPTY_RANGE))
@@ -213,33 +217,30 @@ class ModelBuilder:
         return bounds
 
     def _options(self, unknown: sp.Symbol, kernel: Kernel) -> tuple[Option, ...]:
-        def option(value: sp.Expr, weight: sp.Expr) -> Option:
-            at_value, facts = {unknown: value}, self.constraints.facts
-            residual = sp.Add(
-                *(
-                    (
-                        term.coefficient
-                        * self.statistics.summed(
-                            substituted(term.function, at_value) / term.sample.weighted(sp.S.One), term.sample, facts
-                        )
-                    ).expression()
-                    for term in kernel
-                    if term.sample
-                )
-            )
-            conditions = []
-            for each in self.constraints.unsolved:
-                difference = substituted(each.left - each.right, at_value)
-                conditions.append(
-                    Comparison(self._extreme("min" if 1 in each.signs else "max", difference), sp.S.Zero, each.signs)
-                )
-            for (side, bound), strict in self._bounds(unknown).items():
-                conditions.append(Comparison(value, bound, frozenset({side} if strict else {side, 0})))
-            return Option(value, weight, residual, tuple(conditions))
-
+        listed = self.priors[unknown].options
         if len(self.unknowns) > 1:
-            return tuple(Option(value, weight, sp.S.Zero, ()) for value, weight in self.priors[unknown].options)
-        return tuple(option(value, weight) for value, weight in self.priors[unknown].options)
+            return tuple(Option(value, weight, sp.S.Zero, ()) for value, weight in listed)
+        return tuple(self._option(unknown, kernel, value, weight) for value, weight in listed)
+
+    def _option(self, unknown: sp.Symbol, kernel: Kernel, value: sp.Expr, weight: sp.Expr) -> Option:
+        """At a given value, even the terms that do not separate become statistics."""
+        facts, at_value = self.constraints.facts, {unknown: value}
+        functions = {term: substituted(term.function, at_value) for term in kernel if term.sample}
+        differences = {each: substituted(each.left - each.right, at_value) for each in self.constraints.unsolved}
+        if any(map(is_undefined, (*functions.values(), *differences.values()))):
+            return Option(value, weight, sp.nan, ())
+        residual = total(
+            term.coefficient * self.statistics.summed(function / term.sample.weighted(sp.S.One), term.sample, facts)
+            for term, function in functions.items()
+            if term.sample
+        )
+        conditions = [
+            Comparison(self._extreme("min" if 1 in each.signs else "max", difference), sp.S.Zero, each.signs)
+            for each, difference in differences.items()
+        ]
+        for (side, bound), strict in self._bounds(unknown).items():
+            conditions.append(Comparison(value, bound, frozenset({side} if strict else {side, 0})))
+        return Option(value, weight, residual.expression(), tuple(conditions))
 
     def _require_defined(self, kernel: Kernel) -> None:
         """The coefficients may hold logarithms and quotients of inputs that the families alone do not keep finite."""
@@ -247,6 +248,8 @@ class ModelBuilder:
             statistic.term for statistic in self.statistics if not any(self.priors[u].options for u in self.unknowns)
         ]
         terms += [monomial_expression(monomial) for term in kernel for monomial in term.coefficient.terms]
+        if any(map(is_undefined, (*terms, *(term.function for term in kernel)))):
+            raise ModelError("The log-posterior is not a real number. Look for a power or a root of a negative number.")
         for part in {part: None for term in terms for part in sp.preorder_traversal(term)}:
             if isinstance(part, sp.log) or (
                 part.is_Pow and part.exp.is_Rational and (part.exp.p < 0 or part.exp.q > 1)

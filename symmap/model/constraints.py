@@ -164,12 +164,14 @@ class Constraints:
             varies = bool(symbols_of(base) & self.unknowns)
             if factor.is_number or (not varies and self.facts.signs(base) <= {0, -1}):
                 kept.append(factor)
-            elif exponent.is_even and not (
-                base in self._unshaped or (base.is_Symbol and not varies and not elements_of(base))
+            elif (
+                exponent.is_Integer
+                and exponent.is_even
+                and not (base in self._unshaped or (base.is_Symbol and not varies and not elements_of(base)))
             ):
                 if not varies:
                     self.add_rule(Comparison(base, sp.S.Zero, NONZERO), origin)
-            elif not varies or not exponent.is_odd:
+            elif not varies or not (exponent.is_Integer and exponent.is_odd):
                 self.require([(Comparison(base, sp.S.Zero, POSITIVE), origin)])
             else:
                 kept.append(base)

@@ -35,7 +35,7 @@ def _added(*summands: Parts) -> Parts:
 
 
 def _multiplied(first: Parts, second: Parts) -> Parts:
-    if len(first) * len(second) > limits.PRODUCT_TERMS // 10:
+    if len(first) * len(second) > limits.PRODUCT_TERMS // 4:
         raise LimitError("The log-posterior has too many terms when multiplied out. Simplify the expressions.")
     return _added(*({f * g: c * d} for f, c in first.items() for g, d in second.items()))
 
@@ -63,9 +63,9 @@ class Separator:
     def varies(self, expression: sp.Expr) -> bool:
         return not self.unknowns.isdisjoint(symbols_of(expression))
 
-    def log_density(self, density: sp.Expr) -> Parts:
-        """The parts of log(density), less those that are free of the unknowns."""
-        parts = self._log(density, keep_constant=False)
+    def log_density(self, *factors: sp.Expr) -> Parts:
+        """The parts of the logarithm of a product, less those that are free of the unknowns."""
+        parts = self._log(sp.Mul(*factors, evaluate=False), keep_constant=False)
         return {function: coefficient for function, coefficient in parts.items() if function is not _ONE}
 
     def parts(self, expression: sp.Expr) -> Parts:
@@ -102,7 +102,7 @@ class Separator:
             return _added(*(self._log_gamma(power, argument) for power, argument in _as_gammas(value)))
         if value.is_Pow:
             base, exponent = value.args
-            if exponent.is_even and not self.facts.proves(base, NONNEGATIVE):
+            if exponent.is_Integer and exponent.p % 2 == 0 and not self.facts.proves(base, NONNEGATIVE):
                 base = -base if self.facts.proves(base, NONPOSITIVE) else sp.Abs(base, evaluate=False)
             logarithm = self._log(base, keep_constant=keep_constant or self.varies(exponent))
             return _multiplied(self.parts(exponent), logarithm)
@@ -131,7 +131,13 @@ class Separator:
                 factor.base if factor.is_Pow else factor, sp.gamma | sp.factorial | sp.beta | sp.binomial
             )
             fractional = factor.is_Pow and not factor.exp.is_Integer
-            if special or fractional or isinstance(factor, sp.exp) or self.facts.proves(factor, NONNEGATIVE):
+            if (
+                (factor.is_Rational and factor.p > 0)
+                or special
+                or fractional
+                or isinstance(factor, sp.exp)
+                or self.facts.proves(factor, NONNEGATIVE)
+            ):
                 positive.append(factor)
             elif self.facts.proves(factor, NONPOSITIVE):
                 positive.append((-factor.base) ** factor.exp if factor.is_Pow else -factor)

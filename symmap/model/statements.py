@@ -234,6 +234,8 @@ def _statement(
     distribution = CallReader(builder, variable, names, unknowns, rename).distribution(line.call)
     if variable in unknowns and variable in distribution.symbols and distribution.name not in ("Density", "Truncated"):
         raise builder.source.error(line.node, f"The unknown '{line.name}' is in its own arguments. Rename one of them.")
+    if variable in unknowns and distribution.options and not unknowns.isdisjoint(distribution.symbols):
+        raise builder.source.error(line.node, "A Choice prior cannot depend on another unknown. Make that a constant.")
     if variable not in unknowns and distribution.name in ("Flat", "Jeffreys"):
         raise builder.source.error(
             line.node,

@@ -113,7 +113,7 @@ class Statistics:
         if not factor.is_Add or not elements_of(factor) or facts.signs(factor) == ANY:
             return False
         is_exact = sample.weight is None and facts.is_integer(polynomial(factor))
-        constants = [each for each in factor.args if not elements_of(each) and abs(each) != 1]
+        constants = [each for each in factor.args if not elements_of(each) and each not in (1, -1)]
         return not is_exact and bool(constants) and any(map(is_negated, factor.args))
 
     def centred_square(self, term: sp.Expr, sample: Sample, facts: Facts) -> list[tuple[Polynomial, sp.Expr]] | None:

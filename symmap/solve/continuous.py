@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from symmap.algebra.facts import Contradiction
-from symmap.algebra.nodes import greatest, least
+from symmap.algebra.nodes import greatest, is_infinite, least
 from symmap.algebra.polynomial import polynomial
 from symmap.algebra.signs import NEGATIVE, NONNEGATIVE, NONZERO, POSITIVE, ZERO
 from symmap.model.record import binding
@@ -136,7 +136,7 @@ class ContinuousSolver:
         first = 0
         for root in shape.roots:
             for end, signs in () if whole else ((form.variable.low, POSITIVE), (form.variable.high, NEGATIVE)):
-                if not end.is_infinite:
+                if not is_infinite(end):
                     path.learn(polynomial(root) - end, signs)
             if not (falling and shape.signs[first] > 0) and (root is None or path.compares(root, lower, POSITIVE)):
                 break
@@ -155,7 +155,7 @@ class ContinuousSolver:
         cutting = tuple(
             bound
             for bound in bounds
-            if end.is_infinite or not self.problem.facts.proves((polynomial(end) - bound) * side, NONNEGATIVE)
+            if is_infinite(end) or not self.problem.facts.proves((polynomial(end) - bound) * side, NONNEGATIVE)
         )
         return (greatest if side == 1 else least)(binding(cutting, side, self.problem.facts))
 
@@ -218,7 +218,7 @@ class ContinuousSolver:
             if peak.side and not path.compares(peak.plateau_end, peak.point, POSITIVE):
                 return Answer.at(Status.BOUNDARY, peak.point)
             return Answer.none(Status.NOT_UNIQUE, peak.point, peak.plateau_end)
-        if peak.point.is_infinite:
+        if is_infinite(peak.point):
             return Answer.none(Status.NO_MAXIMUM)
         if not peak.side:
             return Answer.at(Status.INTERIOR, peak.point)
@@ -248,13 +248,13 @@ class ContinuousSolver:
 
     def _height(self, path: Path, peak: Peak) -> sp.Expr:
         problem, point, kernel = peak.piece.whole, peak.point, peak.piece.whole.kernel
-        if peak.plateau_end is not None and point.is_infinite:
+        if peak.plateau_end is not None and is_infinite(point):
             peak = replace(peak, side=0)
             point = peak.plateau_end
         if peak.side:
             point = active_bound(path, problem.bounds(peak.side), peak.side)
             kernel = finite_part(problem, path, point)  # type: ignore[assignment]
-        if kernel is None or point.is_infinite:
+        if kernel is None or is_infinite(point):
             raise NoFormula
         value = height(problem, path, kernel, point)
         if value.has(sp.zoo, sp.nan):

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import sympy as sp
 
+from symmap.algebra.nodes import is_infinite
 from symmap.algebra.polynomial import ONE, UNIT, ZERO, Polynomial, polynomial, quotient
 from symmap.algebra.signs import NEGATIVE, NONZERO, POSITIVE, Comparison
 from symmap.model.record import Option
@@ -171,4 +172,4 @@ class IntegerSolver:
         if not trend and path.compares(self.problem.ends[0], self.problem.ends[1], NEGATIVE):
             return Answer.none(Status.NOT_UNIQUE, *self.problem.ends)
         end = self.problem.ends[trend > 0]
-        return Answer.none(Status.NO_MAXIMUM) if end.is_infinite else Answer.at(Status.INTERIOR, end)
+        return Answer.none(Status.NO_MAXIMUM) if is_infinite(end) else Answer.at(Status.INTERIOR, end)

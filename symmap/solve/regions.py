@@ -11,6 +11,7 @@ import sympy as sp
 
 from symmap import limits
 from symmap.algebra.facts import Contradiction, Facts
+from symmap.algebra.nodes import is_infinite
 from symmap.algebra.polynomial import Operand, Polynomial, polynomial
 from symmap.algebra.signs import ANY, NEGATIVE, POSITIVE, ZERO, Comparison, Signs, times
 from symmap.solve.outcomes import NoFormula, Outcome
@@ -61,7 +62,7 @@ class Path:
 
     def compares(self, left: sp.Expr, right: sp.Expr, signs: Signs) -> bool:
         """Whether `left - right` has one of `signs`. Unless that is a polynomial, output keeps the two sides."""
-        if left.is_infinite or right.is_infinite:
+        if is_infinite(left) or is_infinite(right):
             return (0 if left == right else 1 if left is sp.oo or right is sp.S.NegativeInfinity else -1) in signs
         return self._choose(polynomial(left) - right, (signs, ANY - signs), (left, right)) <= signs
 

@@ -11,7 +11,18 @@ from itertools import accumulate
 import sympy as sp
 
 from symmap.algebra.facts import Contradiction, Facts
-from symmap.algebra.polynomial import ONE, ZERO, Polynomial, common_monomial, content, polynomial, quotient, total
+from symmap.algebra.nodes import is_infinite
+from symmap.algebra.polynomial import (
+    ONE,
+    ZERO,
+    Polynomial,
+    common_monomial,
+    content,
+    divided_by,
+    polynomial,
+    quotient,
+    total,
+)
 from symmap.algebra.signs import ANY, NEGATIVE, NONNEGATIVE, NONPOSITIVE, NONZERO, POSITIVE, Signs
 from symmap.solve.outcomes import NoFormula
 from symmap.solve.regions import Path
@@ -102,7 +113,7 @@ class PolynomialScore:
 
     def __init__(self, coefficients: Sequence[Polynomial], variable: Variable, facts: Facts) -> None:
         self.coefficients, self.variable, self.facts = coefficients, variable, facts
-        self.whole_line = variable.start.is_infinite and variable.stop.is_infinite
+        self.whole_line = is_infinite(variable.start) and is_infinite(variable.stop)
         self.mapped = coefficients if self.whole_line else self._on_positive_axis()
         self._roots: dict[tuple[int, int], sp.Expr] = {}
 
@@ -111,8 +122,8 @@ class PolynomialScore:
         start, stop = self.variable.start, self.variable.stop
         if start == 0 and stop is sp.oo:
             return list(self.coefficients)
-        top = (-ONE if start.is_infinite else polynomial(start), ONE if stop.is_infinite else polynomial(stop))
-        bottom = (ZERO if start.is_infinite else ONE, ZERO if stop.is_infinite else ONE)
+        top = (-ONE if is_infinite(start) else polynomial(start), ONE if is_infinite(stop) else polynomial(stop))
+        bottom = (ZERO if is_infinite(start) else ONE, ZERO if is_infinite(stop) else ONE)
 
         def times_linear(terms: list[Polynomial], factor: tuple[Polynomial, Polynomial]) -> list[Polynomial]:
             return [
@@ -185,7 +196,7 @@ class PolynomialScore:
         if len(self.coefficients) == 2 and self.variable.expression.is_Symbol:
             falls = facts.proves(leading, NONPOSITIVE) and path.holds(leading, NEGATIVE)
             return self.root(1, -1) if falls else None
-        if len(self.coefficients) not in (2, 3) or self.variable.low.is_infinite or self.whole_line or self._conjugate:
+        if len(self.coefficients) not in (2, 3) or is_infinite(self.variable.low) or self.whole_line or self._conjugate:
             return None
         encloses = facts.proves(self.mapped[0], NONNEGATIVE) and facts.proves(self.mapped[-1], NONPOSITIVE)
         return self.root(len(self.coefficients) - 1, -1) if encloses and path.holds(leading, NONZERO) else None
@@ -205,8 +216,10 @@ class PolynomialScore:
     def _quadratic(self, slope: int) -> sp.Expr:
         discriminant, opposite, outer, sign = self._quadratic_parts
         # At either root the derivative, 2*a*u + b, is ±sqrt(D).
-        radical = slope * sign * sp.sqrt(discriminant)
-        return outer / (opposite - radical) if self._conjugate else (opposite + radical) / outer
+        # SymPy takes long to find that the root of a sum of symbols stays as it is.
+        radical = sp.Pow(discriminant, sp.S.Half, evaluate=discriminant.is_number or not discriminant.is_Add)
+        summed = opposite + radical if (slope * sign > 0) != self._conjugate else opposite - radical
+        return divided_by(outer, summed) if self._conjugate else divided_by(summed, outer)
 
 
 class LambertScore:
