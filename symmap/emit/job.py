@@ -25,6 +25,10 @@ class Job:
         self.point = {sp.Symbol(name): self._constant(name, value) for name, value in self.values.items()}
         self.literals = {symbol: value for symbol, value in self.point.items() if symbol.name in self.model.arrays}
         """The fixed vectors and matrices, which are written into the code under their own names."""
+        if self.literals:
+            from symmap.program.matrix_evaluator import MatrixEvaluator
+
+            MatrixEvaluator(solution).check(self.values)
         self.pruned = fixed(solution, {each: self.point[each] for each in self.point if each not in self.literals})
         """The solution with the other fixed constants in place, and without the cases that they rule out."""
 

@@ -52,22 +52,47 @@ class Solver:
         self.problem, self.stabilise = Problem.of(self.model), Stabiliser(self.model.facts, self.model.ranks)
         self.unknown, objective = self.problem.unknown, objective_of(self.model, self.problem)
         renamed = {symbol: sp.Dummy("c") for symbol in objective.definitions}
-        slopes = self._derivatives(sp.Add.make_args(substituted(objective.expression, renamed)))
+        terms = sp.Add.make_args(substituted(objective.expression, renamed))
+        slopes, bends = (
+            [each for part in parts for each in part] for parts in zip(*map(self._derivatives, terms), strict=True)
+        )
         values = {renamed[symbol]: value for symbol, value in objective.definitions.items()}
         self.parameters = [each for each in (*job.inputs, *values) if each in symbols_of(sp.Tuple(*slopes))]
         self.routines = [self._sum("slope", "The derivative of the log-posterior.", slopes)]
         if self.differentiable:
-            self.routines.append(self._sum("curvature", "Its second derivative.", self._derivatives(slopes)))
+            self.routines.append(self._sum("curvature", "Its second derivative.", bends))
         self.routines.append(self._peak())
         arguments = [objective.lower, objective.upper, *(values.get(each, each) for each in self.parameters)]
         self.call = verbatim(f"{self.name}_peak({{all}})", *map(explicit, arguments))
 
-    def _derivatives(self, terms: Iterable[sp.Expr]) -> list[sp.Expr]:
-        return [slope for term in terms if (slope := derivative(term, self.unknown))]
+    def _derivatives(self, term: sp.Expr) -> tuple[list[sp.Expr], list[sp.Expr]]:
+        """The parts of its first and second derivatives.
+
+        That of log(1 + exp(u)) is a step less a tail. So it cannot overflow, and a count cancels the step exactly.
+        """
+        multiple, function = term.as_independent(self.unknown, as_Add=False)
+        grown = function.args[0] - 1 if isinstance(function, sp.log) else function
+        if isinstance(function, sp.log) and isinstance(grown, sp.exp):
+            rate, u = derivative(grown.exp, self.unknown), self.stabilise(grown.exp)
+            if not rate.has(self.unknown):
+                step = Where(compare(u, POSITIVE), 1, 0)
+                tail = Where(compare(u, POSITIVE), -1, 1) / Ordered(1, sp.exp(absolute(u)))
+                size, bend = self.stabilise(multiple * rate), self.stabilise(multiple * rate**2)
+                return [size * step, size * tail], [bend / Ordered(2, sp.exp(u), sp.exp(-u))]
+        slope = derivative(term, self.unknown)
+        return self._stable(slope), self._stable(derivative(slope, self.unknown))
+
+    def _stable(self, term: sp.Expr) -> list[sp.Expr]:
+        named = term.replace(sp.polygamma, lambda order, x: (Digamma, Trigamma)[order](x))
+        return [explicit(self.stabilise(named))] if term else []
 
     def _sum(self, role: str, summary: str, terms: list[sp.Expr]) -> Routine:
-        named = (each.replace(sp.polygamma, lambda order, x: (Digamma, Trigamma)[order](x)) for each in terms)
-        total = explicit(Ordered(*map(self.stabilise, sorted(named, key=is_negated)))) if terms else sp.S.Zero
+        def order(term: sp.Expr) -> tuple[bool, bool, bool]:
+            """Constants and steps go first, and counts first among those, as they add exactly."""
+            level = term.replace(Where, lambda *_: sp.S.One)
+            return level.has(self.unknown), not symbols_of(level) <= self.model.facts.integers, is_negated(term)
+
+        total = Ordered(*sorted(terms, key=order)) if terms else sp.S.Zero
         return Routine(f"{self.name}_{role}", (self.unknown, *self.parameters), (returning(total),), summary)
 
     def _at(self, point: sp.Expr | int, role: str = "slope", parameters: Iterable[sp.Expr] = ()) -> sp.Expr:
@@ -75,10 +100,12 @@ class Solver:
 
     def _peak(self) -> Routine:
         reach, before, after = _dummies("reach before after")
+        at_lower, at_upper = compare(_FOUND, NONPOSITIVE, _LOWER), compare(_FOUND, NONNEGATIVE, _UPPER)
         tests = [
             Finite(Ordered(_FOUND, *self.parameters)),
-            AnyOf(compare(_FOUND, NONPOSITIVE, _LOWER), compare(before, POSITIVE)),
-            AnyOf(compare(_FOUND, NONNEGATIVE, _UPPER), compare(after, NEGATIVE)),
+            AnyOf(at_lower, compare(before, POSITIVE)),
+            AnyOf(at_upper, compare(after, NEGATIVE)),
+            AnyOf(at_lower, at_upper, Finite(self._at(_FOUND))),  # An overflow can look like a change of sign.
         ]
         if transform := self.model.transform:
             ends = (end for end in self.problem.ends if end.is_number and end.is_finite and at_infinity(transform, end))

@@ -82,6 +82,14 @@ def test_the_solver_returns_ends_and_kinks_exactly_and_reaches_any_magnitude():
         assert spread(10 * scale**2, 3, 2, 8 / scale) == pytest.approx(scale, rel=1e-14, abs=0)
 
 
+def test_the_solver_keeps_its_digits_where_a_sigmoid_saturates():
+    logit = function("h ~ Binomial(n, sigmoid(t)); t ~ Normal(m, sd=s)")
+    assert logit(1082, 1082, 4261, 3) == pytest.approx(4261, rel=1e-14)
+    peak = logit(1, 1, 0, 1e9)
+    assert peak * (1 + math.exp(peak)) == pytest.approx(1e18, rel=1e-12)
+    assert logit(0, 1, 0, 1e9) == pytest.approx(-peak, rel=1e-14)
+
+
 def test_the_solver_gives_nan_without_a_single_peak():
     shape = function("x[i] ~ Gamma(shape=k, rate=1); k ~ Flat()")
     assert math.isnan(shape(0, 0))
@@ -125,6 +133,8 @@ def test_spreadsheet_cells_can_be_chosen():
         ("Poisson + Gamma", "c", {"values": {"x": [1, 2]}}, "is data"),
         (RIDGE, "rust", {}, "numpy, jax, torch, r, julia"),
         (RIDGE, "numpy", {"values": {"s2": -1}}, "s2 > 0"),
+        (RIDGE, "numpy", {"values": {"V": [[1, 2], [2, 1]]}}, "positive definite"),
+        (RIDGE, "numpy", {"values": {"V": [[1]], "m": [0, 0]}}, "shapes do not agree"),
         ("h ~ Binomial(n, p); p ~ Normal(m, sd=s)", "spreadsheet", {}, "solver.*python"),
         ("x[i] ~ Cauchy(m, 1); m ~ Flat()", "c", {}, "No fixed statistics"),
         ("x ~ Cauchy(m, 1); m ~ Cauchy(0, 1)", "c", {}, "one peak"),
