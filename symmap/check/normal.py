@@ -1,0 +1,265 @@
+"""Bring a formula to a polynomial in the model's inputs, so that equal formulas give a difference of zero.
+
+A sum over the sample is multiplied out into sums of monomials in the data. The model's statistics are linear in
+those, so they can take their place: the sum of x^2 becomes ss_x + n*mean_x^2.
+"""
+
+from collections.abc import Hashable, Iterable
+from copy import copy
+from functools import reduce
+
+import sympy as sp
+
+from symmap.algebra.facts import Facts
+from symmap.algebra.matrices import MatrixFunction, QuadraticForm, TraceOfProduct
+from symmap.algebra.nodes import SampleMax, SampleMin, SumOfSquares, greatest
+from symmap.algebra.polynomial import ONE, UNIT, ZERO, Polynomial, monomial_expression, polynomial, symbols_of, total
+from symmap.algebra.signs import NONNEGATIVE, NONZERO, POSITIVE, Signs
+from symmap.check.factors import Factors, NoProof, single
+from symmap.check.points import SIGNS
+from symmap.check.symbols import Symbols
+from symmap.check.words import MatrixAlgebra
+from symmap.notation.expressions import elements_of
+from symmap.notation.formulas.vocabulary import loose
+from symmap.solve.regions import Path
+
+_IN_OTHER_TERMS = {
+    sp.factorial: lambda n: sp.gamma(n + 1, evaluate=False),
+    sp.loggamma: lambda value: sp.log(sp.gamma(value, evaluate=False), evaluate=False),
+    sp.binomial: lambda n, k: (
+        sp.factorial(n, evaluate=False) / sp.factorial(k, evaluate=False) / sp.factorial(n - k, evaluate=False)
+    ),
+    sp.beta: lambda a, b: sp.gamma(a, evaluate=False) * sp.gamma(b, evaluate=False) / sp.gamma(a + b, evaluate=False),
+    SumOfSquares: lambda value: value,
+    QuadraticForm: lambda vector, metric: sp.Trace(sp.MatMul(sp.Transpose(vector), metric, vector)),
+    TraceOfProduct: lambda first, second: sp.Trace(sp.MatMul(first, second)),
+}
+_LARGEST_SHIFT = 6
+
+
+class Normal(Factors):
+    """Call it with an expression. Given a `path`, it splits into cases where a `max` or a condition needs a sign."""
+
+    def __init__(self, symbols: Symbols, facts: Facts) -> None:
+        super().__init__(facts)
+        self.symbols, self.path = symbols, None
+        self._memo: dict[sp.Expr, Polynomial] = {}
+        self._primitives: dict[Hashable, sp.Symbol] = {}
+        self._hidden: dict[sp.Symbol, set[str]] = {}
+        own = {statistic.symbol for statistic in symbols.model.statistics}
+        self._replaced = {
+            name: value for name, value in symbols.definitions.items() if name.is_Symbol and name not in own
+        }
+        stated = [(name, symbols.definitions[name]) for name in symbols.definitions if name in own]
+        stated.sort(key=lambda pair: (bool(pair[1].free_symbols & own), not isinstance(pair[1], sp.Sum)))
+        for name, value in (*stated, *((value, each) for each, value in symbols.totals.items())):
+            self._adopt(name, value)
+
+    def _adopt(self, name: sp.Expr, definition: sp.Expr) -> None:
+        """Solve `name = definition` for one of the plain sums in it."""
+        if not self.solve_for(self(definition) - self(name), reversed(self._primitives.values())) and name.is_Symbol:
+            self._replaced[name] = definition
+        self._memo = {}
+
+    def solve_for(self, zero: Polynomial, candidates: Iterable[sp.Symbol]) -> bool:
+        """From now on, replace the first candidate in which `zero` is linear by what makes it vanish."""
+        zero = self.opened(zero)
+        for symbol in candidates:
+            parts = zero.collect(frozenset({symbol}))
+            rest, slope = parts.pop(UNIT, ZERO), parts.pop(frozenset({(symbol, 1)}), ZERO)
+            if slope and not parts and self.facts.proves(slope, NONZERO):
+                self._replaced = {**self._replaced, symbol: -rest.expression() / slope.expression()}
+                self._memo = {}
+                return True
+        return False
+
+    def under(self, facts: Facts, path: Path | None = None, *, thorough: bool = False) -> "Normal":
+        other = copy(self)
+        other.facts, other.path, other.thorough, other._memo = facts, path, thorough, {}
+        return other
+
+    def primitive(self, key: Hashable, names: Iterable[object]) -> Polynomial:
+        """A symbol for something that is not taken apart further, and that depends on `names`."""
+        if key not in self._primitives:
+            self._primitives[key] = symbol = sp.Symbol(f"<{len(self._primitives)}>")
+            self._hidden[symbol] = set().union(*(self._hidden.get(sp.Symbol(str(n)), {str(n)}) for n in names))
+        return self(self._primitives[key])
+
+    def varying(self, value: Polynomial) -> frozenset[sp.Symbol]:
+        """The symbols in `value` that are unknowns, or that hide one."""
+        unknowns = {unknown.name for unknown in self.symbols.model.unknowns}
+        return frozenset(
+            symbol
+            for symbol in value.symbols()
+            if any(name.partition("[")[0] in unknowns for name in self._hidden.get(symbol, {symbol.name}))
+        )
+
+    def __call__(self, expression: sp.Expr) -> Polynomial:
+        if expression not in self._memo:
+            self._memo[expression] = self._normal(expression)
+        return self._memo[expression]
+
+    def _normal(self, node: sp.Expr) -> Polynomial:
+        kind, arguments = type(node), node.args
+        if isinstance(node, sp.Indexed):
+            return single(sp.Symbol(str(node)))
+        if node in self._replaced:
+            return self(self._replaced[node])
+        if node is sp.E:
+            return self.exponential(ONE)
+        if node.is_Matrix or (node.is_Number and not node.is_Rational):
+            raise NoProof
+        if node.is_Atom:
+            return polynomial(node)
+        if node.is_Add:
+            return total(map(self, arguments))
+        if node.is_Mul:
+            return reduce(self.times, map(self, arguments))
+        if node.is_Pow:
+            if node.exp.is_Rational and not 0 <= node.exp <= 2 or not node.exp.is_Integer:
+                return self.power(self._kept_factored(node.base), self(node.exp))
+            return self.power(self(node.base), self(node.exp))
+        if kind in _IN_OTHER_TERMS:
+            return self(_IN_OTHER_TERMS[kind](*arguments))
+        if kind is sp.exp:
+            return self.exponential(self(node.exp))
+        if kind is sp.log:
+            return self.logarithm(self._kept_factored(arguments[0]))
+        if kind in (sp.Sum, sp.Product):
+            return self._over_sample(node)
+        if kind in (SampleMax, SampleMin):
+            return self._sample_extreme(1 if kind is SampleMax else -1, arguments[0], arguments[2])
+        if kind is sp.Trace:
+            return MatrixAlgebra(self).trace(MatrixAlgebra(self)(node.arg))
+        if isinstance(node, MatrixFunction):
+            return MatrixAlgebra(self).function(kind, arguments[0])
+        if kind in (sp.Abs, sp.sign, sp.Max, sp.Min, sp.Piecewise):
+            return self._by_cases(node)
+        if not node.is_Function:
+            raise NoProof
+        inner = [self(each) for each in arguments]
+        if kind is sp.gamma and 1 <= inner[0].constant <= _LARGEST_SHIFT and self.facts.proves(inner[0] - 1, POSITIVE):
+            return self((arguments[0] - 1) * sp.gamma(arguments[0] - 1, evaluate=False))
+        if kind in (sp.floor, sp.ceiling):
+            side, whole = 1 if kind is sp.floor else -1, self.opened(inner[0])
+            outside = Polynomial(term for term in whole.terms.items() if self.facts.is_integer(Polynomial([term])))
+            return outside + single(sp.floor(self.canonical((whole - outside) * side), evaluate=False)) * side
+        return single(kind(*map(self.canonical, inner), evaluate=False))
+
+    def _kept_factored(self, expression: sp.Expr) -> Polynomial:
+        """One term, so that the factors of a product are not multiplied out and lost."""
+        number, powers = 1, dict[sp.Expr, int]()
+        for factor in sp.Mul.make_args(expression):
+            scale, monomial = self.factored(self(factor.base) if factor.is_Pow and factor.exp == 2 else self(factor))
+            for _ in range(2 if factor.is_Pow and factor.exp == 2 else 1):
+                number *= scale
+                powers |= {atom: powers.get(atom, 0) + exponent for atom, exponent in monomial}
+        return Polynomial([(frozenset(each for each in powers.items() if each[1]), number)])
+
+    def _over_sample(self, node: sp.Expr) -> Polynomial:
+        term, size = node.function, node.limits[0][2]
+        if isinstance(node, sp.Product):
+            if not self.facts.proves(self(term), NONNEGATIVE):
+                return self.primitive(("product", size, self.canonical(self(term))), self(term).symbols())
+            return self.exponential(self.summed(self.logarithm(self._kept_factored(term)), size))
+        if not any(each.is_Matrix for each in loose(term)):
+            return self.summed(self(term), size)
+        matrices, parts = MatrixAlgebra(self), []
+        for part in sp.Add.make_args(
+            sp.expand_mul(term.replace(QuadraticForm, _IN_OTHER_TERMS[QuadraticForm]), deep=False)
+        ):
+            traces = [f for f in sp.Mul.make_args(part) if any(each.is_Matrix for each in loose(f))]
+            if traces and (traces[1:] or not isinstance(traces[0], sp.Trace)):
+                raise NoProof
+            words = matrices.product(matrices(part / traces[0]), matrices(traces[0].arg)) if traces else None
+            parts.append(self.summed(self(part), size) if words is None else matrices.trace(words, size))
+        return total(parts)
+
+    def summed(self, term: Polynomial, size: sp.Expr) -> Polynomial:
+        term = self.opened(term)
+        return total(
+            self.times(
+                rest, self.primitive(("sum", size, data), symbols_of(monomial_expression(data))) if data else self(size)
+            )
+            for data, rest in term.collect(elements_of(term.expression())).items()
+        )
+
+    def _sample_extreme(self, side: int, term: sp.Expr, size: sp.Expr) -> Polynomial:
+        """Constants move outside: the largest 1 - x is 1 less the smallest x."""
+        if isinstance(term, sp.Abs) and side == 1:
+            return self(greatest(SampleMax(sign * term.args[0], sp.S.One, size) for sign in (1, -1)))
+        value = self.opened(self(term))
+        parts = value.collect(elements_of(value.expression()))
+        offset, slope = parts.pop(UNIT, ZERO), ONE
+        if len(parts) == 1 and (signs := self.facts.signs(*parts.values())) in ({1}, {-1}):
+            ((data, slope),) = parts.items()
+            side, value = side * min(signs), Polynomial([(data, 1)]) + offset
+        return (
+            offset + slope * self.primitive(("extreme", side, size, value - offset), value.symbols())
+            if parts
+            else offset
+        )
+
+    def holds(self, value: Polynomial, signs: Signs) -> bool | None:
+        """Whether `value` has one of `signs`, or None if that is open and there is no path to split."""
+        scale, monomial = self.factored(value)
+        if not scale:
+            return 0 in signs
+        forms = [self.opened(value), Polynomial([(monomial, scale)])]
+        possible = self.facts.signs(forms[0]) & self.facts.signs(forms[1])
+        if possible <= signs or not possible & signs:
+            return possible <= signs
+        if self.path is None or elements_of(value.expression()):
+            return None
+        self.path.facts = self.facts
+        answer = self.path.holds(forms[0], signs)
+        self.facts = self.path.facts
+        return answer
+
+    def true(self, condition: sp.Basic) -> bool | None:
+        if condition.is_Relational:
+            return self.holds(self(condition.lhs) - self(condition.rhs), SIGNS[condition.rel_op])
+        if not isinstance(condition, sp.And | sp.Or):
+            return bool(condition)
+        deciding, answers = isinstance(condition, sp.Or), []
+        for each in condition.args:
+            answers.append(self.true(each))
+            if answers[-1] is deciding:
+                return deciding
+        return None if None in answers else not deciding
+
+    def _condition_key(self, condition: sp.Basic) -> Hashable:
+        if not condition.is_Relational:
+            return type(condition), frozenset(map(self._condition_key, condition.args))
+        scale, monomial = self.factored(self(condition.lhs) - self(condition.rhs))
+        return monomial, frozenset(sign * scale / abs(scale or 1) for sign in SIGNS[condition.rel_op])
+
+    def _by_cases(self, node: sp.Expr) -> Polynomial:
+        if isinstance(node, sp.Piecewise):
+            for value, when in node.args:
+                if (applies := self.true(when)) is None:
+                    if loose(node):
+                        raise NoProof
+                    key = tuple((self.canonical(self(value)), self._condition_key(when)) for value, when in node.args)
+                    return self.primitive(key, symbols_of(node))
+                if applies:
+                    return self(value)
+            raise NoProof
+        values = [self(each) for each in node.args]
+        if isinstance(node, sp.Max | sp.Min):
+            side = 1 if isinstance(node, sp.Max) else -1
+            for value in list(values):
+                if any(self.holds((other - value) * side, NONNEGATIVE) for other in values if other is not value):
+                    values = [other for other in values if other is not value]
+            # A minimum is minus the maximum of the negatives, so that both have one form.
+            return single(greatest(self.canonical(each * side) for each in values)) * side if values[1:] else values[0]
+        (value,) = values
+        if isinstance(node, sp.sign) and self.holds(value, frozenset({0})):
+            return ZERO
+        for side in (1, -1):
+            if self.holds(value * side, NONNEGATIVE if isinstance(node, sp.Abs) else POSITIVE):
+                return value * side if isinstance(node, sp.Abs) else ONE * side
+        scale, monomial = self.factored(value)
+        known = frozenset(each for each in monomial if self.facts.proves(each[0], POSITIVE))
+        atom = single(type(node)(monomial_expression(monomial - known), evaluate=False))
+        return atom * Polynomial([(known, abs(scale))]) if isinstance(node, sp.Abs) else atom * (1 if scale > 0 else -1)

@@ -1,0 +1,186 @@
+"""Exact proofs that two formulas are equal. Each answer is `True` for proved, and `False` for not proved."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+import sympy as sp
+
+from symmap.algebra.facts import Contradiction, Facts
+from symmap.algebra.polynomial import ONE, UNIT, Polynomial, polynomial
+from symmap.algebra.signs import ALWAYS, NONZERO, POSITIVE, Signs, boolean
+from symmap.algebra.signs import ZERO as VANISHES
+from symmap.check.factors import NoProof
+from symmap.check.normal import Normal
+from symmap.check.symbols import Symbols
+from symmap.check.words import MatrixAlgebra
+from symmap.errors import LimitError
+from symmap.notation.formulas.functions import add, multiply, rebuilt
+from symmap.solve.cases import decided
+from symmap.solve.outcomes import Answer, Branch, Implicit
+from symmap.solve.regions import Path, Region, TooManyRegions, explore
+from symmap.solve.solution import Solution
+from symmap.status import Status
+
+Test = Callable[[Normal], bool]
+_FAILURES = (NoProof, LimitError, TooManyRegions, RecursionError)
+
+
+def difference(left: sp.Expr, right: sp.Expr) -> sp.Expr:
+    return add([left, multiply(-sp.S.One, right)])
+
+
+def replaced(expression: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
+    if expression in values or not expression.args or not expression.has(*values):
+        return values.get(expression, expression)
+    return rebuilt(expression, [replaced(each, values) for each in expression.args])
+
+
+def vanishes(normal: Normal, expression: sp.Expr) -> bool:
+    if expression.is_Matrix:
+        matrices = MatrixAlgebra(normal)
+        return not matrices.reduced(matrices(expression))
+    value = normal(expression)
+    if not normal.cleared(value)[1]:
+        return True
+    for zero, signs in normal.path.signs.items() if normal.path else ():
+        if signs == VANISHES:
+            normal.solve_for(normal(zero.expression()), sorted(zero.symbols(), key=str))
+    return not normal.cleared(normal(expression))[1] or normal.facts.proves(normal.opened(value), VANISHES)
+
+
+def varying_terms(normal: Normal, value: Polynomial) -> dict[frozenset, Polynomial]:
+    """The coefficient of each function of the unknowns in `value`, where that is not zero."""
+    parts = (value := normal.opened(value)).collect(normal.varying(value))
+    return {function: each for function, each in parts.items() if function != UNIT and normal.cleared(each)[1]}
+
+
+class Prover:
+    def __init__(self, solution: Solution, symbols: Symbols) -> None:
+        self.solution, self.symbols = solution, symbols
+
+    @cached_property
+    def _normal(self) -> Normal:
+        return Normal(self.symbols, self.solution.with_data.facts)
+
+    @cached_property
+    def interior(self) -> Facts:
+        """What is known where there are data, and each unknown is inside its range."""
+        facts = self.solution.model.interior
+        for sample in self.solution.model.samples:
+            if 1 in facts.signs(sample.total):
+                facts = facts.given(sample.total, POSITIVE)
+        return facts
+
+    def attempt(self, test: Test, facts: Facts, *, thorough: bool = False) -> bool:
+        """Whether `test` passes without a split into cases."""
+        try:
+            return test(self._normal.under(facts, thorough=thorough))
+        except (*_FAILURES, Contradiction):
+            return False
+
+    def proves(self, test: Test, facts: Facts, known: Mapping[Polynomial, Signs] | None = None) -> bool:
+        """Whether `test` passes in every case that `facts` leave open. `known` are signs that are among them."""
+        if self.attempt(test, facts) or self.attempt(test, facts, thorough=True):
+            return True
+
+        def case(path: Path) -> bool:
+            normal = self._normal.under(path.facts, path)
+            for value, signs in (known or {}).items():
+                form = normal.opened(normal(value.expression()))
+                normal.facts = normal.facts.given(form, signs)
+                path.signs[form] = signs
+            if not test(normal):
+                raise NoProof
+            return True
+
+        try:
+            return bool(explore(facts, case))  # type: ignore[arg-type]
+        except _FAILURES:
+            return False
+
+    def start(self) -> None:
+        """Allow the next claim or line its full share of work."""
+        self._normal.work[0] = 0
+
+    def at_maximum(self, expression: sp.Expr, values: tuple[sp.Expr, ...]) -> sp.Expr:
+        return replaced(expression, dict(zip(self.symbols.unknowns, values, strict=True)))
+
+    def vanishes_in(self, region: Region, expression: sp.Expr) -> bool:
+        """Whether `expression` is zero at the MAP throughout a region. In a contest, an interior winner suffices."""
+        if isinstance(region.outcome, Implicit):
+            return False
+        cases = [each for each in decided(Branch(ALWAYS, region.outcome)) if isinstance(each[1], Answer)]
+        valued = [(when, answer) for when, answer in cases if sp.nan not in answer.values]
+        for condition, answer in [each for each in valued if each[1].status == Status.INTERIOR] or valued:
+            value, when = self.at_maximum(expression, answer.values), boolean(condition)
+
+            def test(normal: Normal, value: sp.Expr = value, when: sp.Basic = when) -> bool:
+                return normal.true(when) is False or vanishes(normal, value)
+
+            if not self.proves(test, region.facts, region.signs):
+                return False
+        return bool(valued)
+
+    def vanishes_at_maximum(self, expression: sp.Expr) -> bool:
+        """Whether `expression` is zero at the MAP in all the principal regions."""
+        formulas = self.solution.formulas
+        if formulas and sp.nan not in formulas:
+            value = self.at_maximum(expression, formulas)
+            if self.attempt(lambda normal: vanishes(normal, value), self.solution.with_data.facts):
+                return True
+        return all(self.vanishes_in(region, expression) for region in self.solution.principal)
+
+    def identical(self, left: sp.Expr, right: sp.Expr, given: sp.Basic = sp.true) -> bool:
+        """Whether the sides are equal at every value of the unknowns at which `given` holds."""
+        gap = difference(left, right)
+        return self.proves(lambda normal: normal.true(given) is False or vanishes(normal, gap), self.interior)
+
+    def constant(self, expression: sp.Expr, given: sp.Basic = sp.true) -> bool:
+        """Whether `expression` does not depend on the unknowns."""
+        return self.proves(
+            lambda each: each.true(given) is False or not varying_terms(each, each(expression)), self.interior
+        )
+
+    def multiple(self, expression: sp.Expr, of: sp.Expr) -> sp.Expr | None:
+        """The only c for which `expression - c*of` could be constant. It remains to be proved that it is."""
+        found: list[sp.Expr] = []
+
+        def compare(normal: Normal) -> bool:
+            own, theirs = (varying_terms(normal, normal(each)) for each in (expression, of))
+            for function in own.keys() & theirs.keys():
+                ratio = normal.canonical(own[function] * normal.power(theirs[function], -ONE))
+                found.append(ratio)
+            return len(set(found)) == 1
+
+        return found[0] if self.attempt(compare, self.interior, thorough=True) else None
+
+    def same_roots(self, expression: sp.Expr, score: sp.Expr, given: sp.Basic = sp.true, *, both_ways: bool) -> bool:
+        """Whether `expression` is `score` times a factor that is finite, and with `both_ways` not zero, in the range."""
+
+        def test(normal: Normal) -> bool:
+            if normal.true(given) is False:
+                return True
+            if score.is_Matrix or expression.is_Matrix:
+                return _proportional(normal, expression, score)
+            forms = [normal.factored(normal(each)) for each in (expression, score)]
+            if not all(scale for scale, _ in forms):
+                return False
+            ratio = Polynomial([(forms[0][1], 1)]).divided(forms[1][1])
+            divisors = {atom for _, monomial in forms for atom, exponent in monomial if exponent < 0}
+            return all(
+                not normal.varying(polynomial(atom)) or atom in divisors or normal.facts.proves(atom, NONZERO)
+                for atom, exponent in normal.factored(ratio)[1]
+                if exponent < 0 or both_ways
+            )
+
+        return self.proves(test, self.interior)
+
+
+def _proportional(normal: Normal, left: sp.Expr, right: sp.Expr) -> bool:
+    """Whether one matrix is a non-zero multiple of the other."""
+    matrices = MatrixAlgebra(normal)
+    first, second = matrices(left), matrices(right)
+    if not first or first.keys() != second.keys():
+        return False
+    pivot = next(iter(first))
+    return not any(normal.cleared(first[word] * second[pivot] - second[word] * first[pivot])[1] for word in first)

@@ -1,0 +1,116 @@
+"""A model's symbols as a formula may spell them, and what its statistics stand for."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import sympy as sp
+
+from symmap.algebra.nodes import substituted
+from symmap.families.arrays import BY_CATEGORY, Kind
+from symmap.model.record import Model
+from symmap.model.statistics import Statistic, indexed
+from symmap.notation.expressions import element_parts, squared_name
+from symmap.notation.formulas.functions import add, multiply, transposed
+from symmap.notation.formulas.samples import Reduction
+from symmap.notation.formulas.vocabulary import Axis, MatrixSum, Vocabulary
+from symmap.notation.names import split_name
+from symmap.notation.text import TextLayout
+
+_SPELLINGS = {"mean": ("{}_bar", "{}_mean"), "sum": ("{}_sum",), "max": ("{}_max",), "min": ("{}_min",), "ss": ()}
+
+
+class Symbols:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.axes = {name: Axis(sample.index, sample.size) for name, (_, sample) in model.columns.items()}
+        totals = (each for term in model.kernel for each in term.function.atoms(sp.Sum))
+        categories = {size: index for each in totals for index, _, size in each.limits}
+        for name, array in model.arrays.items():
+            if array.kind in BY_CATEGORY and name not in model.columns:
+                self.axes[name] = Axis(categories.get(array.shape[0], sp.Symbol("k")), array.shape[0], categorical=True)
+        self.unknowns = tuple(self.node(unknown.name) for unknown in model.unknowns)
+
+    def node(self, name: str) -> sp.Expr:
+        """What stands for `name` in a formula: a symbol, an element such as `x[i]`, or a matrix."""
+        array, axis = self.model.arrays.get(name), self.axes.get(name)
+        if array and array.kind not in BY_CATEGORY:
+            return array.symbol(f"{name}[{axis.index}]" if axis else name)
+        return sp.IndexedBase(name)[axis.index] if axis else sp.Symbol(name)
+
+    def _statistics(self) -> Iterator[Statistic]:
+        """The model's own, and then the customary ones of each column."""
+        yield from self.model.statistics
+        for name, (element, sample) in self.model.columns.items():
+            is_vector, mean = self.node(name).is_Matrix, sp.Symbol(f"mean_{name}")
+            for reducer in ("sum", "mean") if is_vector else ("sum", "mean", "max", "min"):
+                yield Statistic(sp.Symbol(f"{reducer}_{name}"), reducer, element, sample)
+            yield Statistic(sp.Symbol(f"ss_{name}"), "scatter" if is_vector else "sum", (element - mean) ** 2, sample)
+
+    @cached_property
+    def definitions(self) -> dict[sp.Expr, sp.Expr]:
+        """Each statistic as a sum or an extreme. The counts of labels stay as they are, like data."""
+        found: dict[str, tuple[sp.Expr, sp.Expr]] = {}
+        for statistic in self._statistics():
+            name, kind = statistic.symbol.name, statistic.reducer
+            if kind == "count" or name in found or name in self.model.names:
+                continue
+            column = name.partition("_")[2]
+            if not self.node(column).is_Matrix:
+                found[name] = statistic.symbol, statistic.definition
+                continue
+            term, weight, size = self.node(column), indexed(statistic.weight), statistic.sample.size
+            if kind == "scatter":
+                centred = add([term, -found[f"mean_{column}"][0]])
+                term = multiply(centred, transposed(centred))
+            total = MatrixSum(multiply(weight, term), size)
+            count = Reduction("sum", Vocabulary({}, self.axes), last=size)(weight) if weight != 1 else size
+            found[name] = sp.MatrixSymbol(name, *term.shape), multiply(total, 1 / count) if kind == "mean" else total
+        return dict(found.values())
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        model = self.model
+        sizes = (size for sample in model.samples for size in sample.size.free_symbols)
+        own = (*model.names, *map(str, sizes), *map(str, model.dimensions), *model.arrays)
+        names = {name: self.node(name) for name in own} | {node.name: node for node in self.definitions}
+        unknowns = {unknown.name for unknown in model.unknowns}
+        for name, node in list(names.items()):
+            kind, _, column = name.partition("_")
+            for spelling in _SPELLINGS.get(kind, ()) if column in model.columns else ():
+                names.setdefault(spelling.format(column), node)
+            if kind == "count" and name in self.axes:
+                names |= {f"{letter}_{index}": node.base[sp.Symbol(index)] for letter in "Nn" for index in "kjl"}
+            if not node.is_Symbol or name not in model.names:
+                continue
+            if name in model.style.squares or name.startswith("sigma2_"):
+                root = name.replace("2", "", 1)
+                if names.setdefault(root, sp.sqrt(node)) == sp.sqrt(node) and name in unknowns:
+                    unknowns.add(root)
+            elif split_name(name)[0] in ("sigma", "tau"):
+                names.setdefault(squared_name(name), node**2)
+        return Vocabulary(names, self.axes, frozenset(unknowns))
+
+    @cached_property
+    def totals(self) -> dict[sp.Expr, sp.Expr]:
+        """Sums over the categories that are known: probabilities add up to 1, and counts to the number of trials."""
+        model, total = self.model, Reduction("sum", self.vocabulary)
+        tests = (rule.condition[0][0] for rule in model.rules)
+        known = {test.left: test.right for test in tests if isinstance(test.left, sp.Sum) and test.signs == {0}}
+        simplices = (each.name for each in model.unknowns if model.kind_of(each) == Kind.SIMPLEX)
+        known |= {total(self.node(name)): sp.S.One for name in simplices}
+        counts = (each for each in model.statistics if each.reducer == "count")
+        return known | {total(self.node(each.symbol.name)): each.sample.total for each in counts}
+
+    def written_out(self, expression: sp.Expr) -> sp.Expr:
+        """With each statistic as its definition, and each element as formulas hold it."""
+        plain = {each: self.node(element_parts(each)[0]) for each in expression.atoms(sp.Symbol) if "[" in each.name}
+        return substituted(expression, {**plain, **{k: v for k, v in self.definitions.items() if k.is_Symbol}})
+
+    def text(self, expression: sp.Basic) -> str:
+        layout = TextLayout(replace(self.model.ranks, decimals=self.model.decimals))
+
+        def named(total: MatrixSum) -> sp.MatrixSymbol:
+            return sp.MatrixSymbol(f"sum({layout(total.args[0])})", *total.shape)
+
+        return layout(expression.replace(lambda node: isinstance(node, MatrixSum), named))

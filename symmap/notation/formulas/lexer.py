@@ -1,0 +1,179 @@
+"""Split a formula into tokens. The model's symbols say whether `nr` is a product and `p(1-p)` a call."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+import sympy as sp
+from lark import Token
+
+from symmap.errors import FormulaError, pointing_at
+from symmap.notation.formulas.functions import CALLS, METHODS, OVER_SAMPLES
+from symmap.notation.formulas.vocabulary import IDENTITY, Label, Vocabulary
+
+_END = r"(?![A-Za-z])"
+_FIXED = {
+    "NUMBER": r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?",
+    "_THEN": rf"\\(?:[Ll]ongr|[Rr]|[Ll]eftr|[Ll]ongleftr)ightarrow|\\(?:implies|iff|therefore|to){_END}|<?==?>|->|;|so\b",
+    "RELATION": rf"[<>=!]=|[<>=]|\\(?:propto|[lgn]eq?|[lg]t){_END}|propto\b",
+    "POSTFIX": rf"[_^](?:\+(?![\w(])|\{{\+\}})|!|\.(?:{'|'.join(METHODS)})(?:\((?:axis=0)?\)|\[[01]\])?(?!\w)",
+    "SIGN": rf"[-+±]|\\pm{_END}",
+    "TIMES": rf"[*/@]|\\div{_END}",
+    "_POWER": r"\^",
+    "_COMMA": ",",
+    "_CASES": r"\\begin\{d?cases\}",
+    "_END": r"(?:\\cr\s*)?\\end\{d?cases\}",
+    "_ROW": r"\\cr",
+    "_COLUMN": "&",
+    "_IF": r"(?:if|when|for)\b",
+    "_ELSE": r"(?:else|otherwise)\b",
+    "_AND": r"and\b",
+    "_OR": r"or\b",
+    "TWO_ARGUMENTS": rf"\\(?:frac|[dt]?binom|root){_END}",
+    "DERIVATIVE": rf"\\D{_END}",
+    "ARGMAX": r"\\?arg\s*\\?m(?:ax|in)(?:_\{[^{}]*\}|_\w+|\s+over \w+ of)?",
+    "OPEN": r"[([{⌊⌈]|\\(?:\{|lfloor|lceil|l[vV]ert)",
+    "CLOSE": r"[])}⌋⌉]|\\(?:\}|rfloor|rceil|rvert|rVert(?:_[12F])?)",
+    "BAR": rf"(?:\|\||\\\||\\Vert)(?:_[12F])?|\||\\vert{_END}",
+}
+_TOKEN = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _FIXED.items()))
+_TRANSPOSED = re.compile(r"'|\.T\b|\^(?:(\{)\s*)?(?:T|\\top|\\intercal|\\prime)(?(1)\s*\})")
+_OVER = re.compile(r"\\?(sum|prod|max|min)(?:_(\{[^{}]*\}|[^\W_])|(?![A-Za-z_]))")
+_WORD = re.compile(r"W_\{-1\}|\\[A-Za-z]+|[^\W\d_]\w*")
+_OPENING = re.compile(r"\s*(?:[([{]|\\\{)")
+_NAMES = r"\s*[^\W\d]\w*\s*(?:\^\{?2\}?\s*)?"
+_ARGUMENTS = re.compile(rf"('*)\s*\(((?:{_NAMES}(?:,|;|\||\\mid))*{_NAMES})\)")
+_APPLIED = re.compile(r"'*(?:\s?\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))?")
+_OPERAND_ENDS = frozenset({"NUMBER", "NAME", "CLOSE", "POSTFIX", "_END"})
+_LONGEST_RUN = 40
+
+
+class Lexer:
+    def __init__(self, text: str, vocabulary: Vocabulary) -> None:
+        self.text, self.vocabulary = text, vocabulary
+        self.position = 0
+        self._previous = ""
+        self._open: list[str] = []
+
+    def error(self, message: str) -> FormulaError:
+        return FormulaError(pointing_at(self.text, self.position, message))
+
+    def __iter__(self) -> Iterator[Token]:
+        while self.position < len(self.text):
+            start = self.position
+            if self.text[start] == " ":
+                self.position += 1
+                continue
+            for kind, value in self._next():
+                if kind == "OPEN":
+                    self._open.append(str(value))
+                elif kind == "CLOSE" and self._open:
+                    self._open.pop()
+                self._previous = kind
+                token = Token(kind, str(value), start)
+                token.value = value
+                yield token
+
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if found := pattern.match(self.text, self.position):
+            self.position = found.end()
+        return found
+
+    def _next(self) -> list[tuple[str, object]]:
+        if self.vocabulary.has_matrices and self._take(_TRANSPOSED):
+            return [("POSTFIX", ".T")]
+        if self.vocabulary.has_matrices and self._take(re.compile(r"\\(?![A-Za-z]{2}|[{}|D])")):
+            return [("TIMES", "\\")]
+        if found := self._take(_TOKEN):
+            return [self._bar(found[0]) if found.lastgroup == "BAR" else (str(found.lastgroup), found[0])]
+        word = _WORD.match(self.text, self.position)
+        if not word:
+            raise self.error(f"Cannot read {self.text[self.position]!r} here. Remove it, or write the formula in full.")
+        if self.vocabulary.meaning(word[0]) is None and (found := self._take(_OVER)):
+            bracket = _OPENING.match(self.text, self.position)
+            is_call = (
+                bracket and not found[2] and (found[1] in ("max", "min") or found[0] + "(" == found[1] + bracket[0])
+            )
+            return [("CALL", found[1]) if is_call else ("OVER", found[0])]
+        return self._word(word[0])
+
+    def _bar(self, bar: str) -> tuple[str, str]:
+        """A bar closes the last one if an operand stands between them."""
+        after_operand = self._previous in _OPERAND_ENDS
+        if bar == "||" and after_operand and self._open[-1:] == ["|"]:
+            self.position, bar = self.position - 1, "|"
+        is_single = bar in ("|", r"\vert")
+        if after_operand and self._open[-1:] == ["|" if is_single else "||"]:
+            return "CLOSE", "|" if is_single else "||" + bar.partition("_")[2]
+        return "OPEN", "|" if is_single else "||"
+
+    def _word(self, word: str) -> list[tuple[str, object]]:
+        end, meaning = self.position + len(word), self._meaning(word)
+        is_function = word.lstrip("\\") in CALLS or word.lstrip("\\") in OVER_SAMPLES
+        if label := self._label(word, end, meaning, is_function):
+            return label
+        bracket = _OPENING.match(self.text, end)
+        if is_function and meaning is None:
+            name = word.lstrip("\\")
+            if name == "sqrt":
+                self.position = end
+                return [("_ROOT", name)]
+            if bracket or name in ("log", "ln", "exp", "sin", "cos", "sign", "sgn", "det", "tr", "logit"):
+                self.position = end
+                return [("CALL" if bracket else "FUNCTION", word)]
+        if word.startswith("\\"):
+            raise self.error(f"Cannot read {word} here. Write the formula without it.")
+        if (
+            meaning is None
+            and not (bracket and len(word) > 2 and word.isalpha())
+            and (first := self._first_factor(word))
+        ):
+            return self._word(first)
+        self.position = end
+        if meaning is None:
+            rest = self._take(_APPLIED)
+            return [("NAME", Label(word + (rest[0] if rest else "")))]
+        return [("NAME", meaning)]
+
+    def _meaning(self, word: str) -> sp.Expr | None:
+        if (meaning := self.vocabulary.meaning(word)) is not None:
+            return meaning
+        if self.vocabulary.has_matrices and re.fullmatch(r"I(_\w)?", word):
+            return IDENTITY
+        return {"pi": sp.pi, "e": sp.E}.get(word)
+
+    def _label(self, word: str, end: int, meaning: sp.Expr | None, is_function: bool) -> list[tuple[str, object]]:
+        """A name applied to names, such as `l(theta)` or `p(x | theta)`, unless it can be a product or a call."""
+        found = _ARGUMENTS.match(self.text, end)
+        if not found:
+            return []
+        arguments = re.sub(r"\\mid|;", "|", found[2]).replace(" ", "")
+        if "|" not in arguments:
+            starts_line = not self._previous and self.text[found.end() :].lstrip().startswith(("=", r"\propto"))
+            if starts_line and meaning is not None and self.vocabulary.undecorated(word) != word:
+                self.position = found.end()
+                return [("NAME", meaning)]
+            is_density = word in ("p", "pi", "P") and (
+                meaning is sp.pi or self.vocabulary.meaning(arguments) == meaning
+            )
+            is_product = meaning is not None or self._first_factor(word)
+            if is_function or word.startswith("\\") or (is_product and not is_density):
+                return []
+        self.position = found.end()
+        return [("NAME", Label(f"{word}{found[1]}({arguments})"))]
+
+    def _first_factor(self, word: str) -> str:
+        """Where `word` is known names run together, as `nr` or `x_iy_i` may be, the first of them."""
+
+        @cache
+        def splits(rest: str) -> list[tuple[str, ...]]:
+            heads = (rest[:length] for length in range(1, len(rest) + 1) if not rest[:length].endswith("_"))
+            known = (head for head in heads if self._meaning(head) is not None or head in ("log", "ln", "exp", "sqrt"))
+            found = [(head, *tail) for head in known for tail in splits(rest[len(head) :])] if rest else [()]
+            return sorted(found, key=len)[:2]
+
+        options = splits(word) if len(word) <= _LONGEST_RUN else []
+        if options[1:] and len(options[0]) == len(options[1]):
+            first, second = ("*".join(option) for option in options)
+            raise self.error(f"'{word}' has two readings: {first} and {second}. Write the product with '*'.")
+        return options[0][0] if options and options[0][1:] else ""
