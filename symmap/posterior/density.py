@@ -72,6 +72,8 @@ class Curve:
     def tabulated(self, mode: float) -> Tabulated:
         if len(self.options):
             return Tabulated([Points.of(points := np.unique(self.options), self(points))])
+        if self.lower == self.upper:
+            return Tabulated([Points.of(np.array([self.lower]), np.zeros(1))])
         marks = [mode, *map(float, self.scalars.values())]
         for column in self.samples.values():
             marks += [*np.sort(column)[:: len(column) // _MARKS + 1]]

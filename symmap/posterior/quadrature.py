@@ -21,10 +21,8 @@ _OCTAVES = 2.0 ** np.arange(-330, 331)
 _NEGLIGIBLE = 45
 """In the logarithm: a part this far below the greatest is lost in rounding."""
 _TOLERANCE, _MOST_PANELS = 1e-11, 2000
-_STRAIGHT = 1e-7
-"""How little the exponent of a power law may change in an octave."""
-_BORDERLINE = 1e-5
-"""An exponent this near to that of a divergent integral is taken to be it."""
+_STRAIGHT, _NEARLY_STRAIGHT = 1e-8, 1e-4
+"""How little the exponent of a power law may change in an octave, and how little if rounding allows no better."""
 _SUMMED = 20_000
 """Whole numbers on each side of the mode that are summed. Further ones are integrated."""
 
@@ -63,7 +61,7 @@ class PowerLaw:
 
     def _beyond(self, order: int) -> float:
         falls = (self.exponent + order) * (-1 if np.isinf(self.end) else 1)
-        return (self.start - self.origin) ** order / (falls if falls > _BORDERLINE else np.float64(0))
+        return (self.start - self.origin) ** order / (falls if falls > 0 else np.float64(0))
 
     def moment(self, order: int, centre: float) -> float:
         if np.isinf(highest := self._beyond(order)):
@@ -130,45 +128,54 @@ class Panels:
 Part = Points | PowerLaw | Panels
 
 
-def _approach(log_density: LogDensity, end: float, centre: float, nearest: float, farthest: float) -> PowerLaw:
-    """The power law by which the density nears a pole or infinity, from where it first follows one or has vanished."""
+def _distances(end: float, centre: float, scale: float) -> np.ndarray:
+    """Octaves towards `end`, from beyond all lengths up to `scale` and down to its reciprocal."""
     if np.isinf(end):
-        origin, distances = centre, np.sign(end) * _OCTAVES[min(np.searchsorted(_OCTAVES, 16 * farthest), 650) :]
-    else:
-        # Nearer to a non-zero end than this, the distance from it has too few digits.
-        last = np.searchsorted(_OCTAVES, abs(end) * 2.0**-32)
-        first = max(np.searchsorted(_OCTAVES, min(nearest, abs(centre - end)) / 16), last + 3)
-        origin, distances = end, np.sign(centre - end) * _OCTAVES[last:first][::-1]
-    sizes = np.empty(0)
-    for block in np.array_split(distances, -(-len(distances) // 16)):
+        return np.sign(end) * _OCTAVES[min(np.searchsorted(_OCTAVES, 16 * scale), len(_OCTAVES) - 10) :]
+    # Nearer to a non-zero end than this, the distance from it has too few digits.
+    last = np.searchsorted(_OCTAVES, min(abs(end) * 2.0**-32, abs(centre - end) / 64))
+    first = max(np.searchsorted(_OCTAVES, min(1 / scale, abs(centre - end)) / 16), last + 4)
+    return np.sign(centre - end) * _OCTAVES[last:first][::-1]
+
+
+def _approach(log_density: LogDensity, end: float, centre: float, scale: float) -> PowerLaw:
+    """The power law by which the density nears a pole or infinity, from where it first follows one or has vanished."""
+    origin, distances, sizes = centre if np.isinf(end) else end, _distances(end, centre, scale), np.empty(0)
+    step = np.log(distances[1] / distances[0])
+    for block in np.array_split(distances, max(len(distances) // 16, 1)):
         sizes = np.append(sizes, log_density(origin + block) + np.log(np.abs(block)))
-        slopes = np.diff(sizes) / np.log(distances[1] / distances[0])
-        vanished = sizes[2:] + 2 * np.log(np.abs(distances[2 : len(sizes)] / distances[0])).clip(0) < sizes[0] - 90
-        if len(stops := np.flatnonzero(vanished | ~(np.abs(np.diff(slopes)) > _STRAIGHT))):
+        slopes = np.diff(sizes) / step
+        bends = np.abs(np.diff(slopes))
+        vanished = sizes + 2 * max(step, 0) * np.arange(len(sizes)) < sizes[0] - 2 * _NEGLIGIBLE
+        # Once a small bend stops shrinking, rounding has taken over.
+        settled = ~(bends > _STRAIGHT) | ((bends < _NEARLY_STRAIGHT) & (np.append(bends[1:], 0) > bends))
+        if len(stops := np.flatnonzero(vanished[2:] | settled)):
+            stop, slope, doubt = stops[0] + 2, slopes[stops[0] + 1], 4 * bends[stops[0]] + _STRAIGHT
             break
-    stop = stops[0] + 2 if len(stops) else len(sizes) - 1
-    return PowerLaw(origin, origin + distances[stop], end, slopes[stop - 1], sizes[stop])
+    else:
+        wavers = np.ptp(slopes[len(slopes) // 2 :]) > 0.1
+        stop, slope, doubt = len(sizes) - 1, slopes.mean() if wavers else slopes[-1], 0.1 if wavers else _STRAIGHT
+    # Whole exponents part the finite moments from the infinite ones, so a near miss must not decide.
+    exponent = np.rint(slope) if abs(slope - np.rint(slope)) < doubt else slope
+    return PowerLaw(origin, origin + distances[stop], end, exponent, sizes[stop])
 
 
 def continuous_parts(log_density: LogDensity, lower: float, upper: float, marks: np.ndarray) -> list[Part]:
     """`marks` are points and lengths near which the density may change. The first is the mode, if there is one."""
-    marks = marks[np.isfinite(marks)]
-    inside = marks[(marks > lower) & (marks < upper)]
-    spans = np.abs([*marks, *(end for end in (lower, upper) if np.isfinite(end)), 1])
-    farthest = max(spans.max(), 1 / spans[spans > 0].min())
-    middle = (lower + upper) / 2 if np.isfinite(upper - lower) else np.clip(0, lower + farthest, upper - farthest)
+    marks, ends = marks[np.isfinite(marks)], [end for end in (lower, upper) if np.isfinite(end)]
+    inside, lengths = marks[(marks > lower) & (marks < upper)], np.abs([*marks, *ends, 1])
+    scale = max(lengths.max(), 1 / lengths[lengths > 0].min())
+    middle = (lower + upper) / 2 if ends[1:] else np.clip(0, lower + scale, upper - scale)
     centre = inside[0] if len(inside) else middle
     below, above = (
-        [_approach(log_density, end, centre, 1 / farthest, farthest)] if _is_open(log_density, end) else []
-        for end in (lower, upper)
+        [_approach(log_density, end, centre, scale)] if _is_open(log_density, end) else [] for end in (lower, upper)
     )
     first, last = (laws[0].start if laws else end for laws, end in ((below, lower), (above, upper)))
     edges = [first, last, centre, *inside]
-    for anchor in {centre, *(end for end in (lower, upper) if np.isfinite(end))}:
-        reach = _OCTAVES[max(abs(anchor) * 1e-13, 1e-13 / farthest) < _OCTAVES] if anchor else _OCTAVES
-        if not anchor and not any(law.end == 0 for law in (*below, *above)):
-            reach = reach[reach > 1e-13 / farthest]
-        edges += [*(anchor - reach[::2]), *(anchor + reach[::2])]
+    for anchor in {centre, *ends}:
+        finest = min(abs(first - anchor), abs(last - anchor)) if anchor in ends else 0
+        reach = _OCTAVES[(finest or 1e-13 * max(abs(anchor), 1 / scale)) < _OCTAVES][::2]
+        edges += [*(anchor - reach), *(anchor + reach)]
     return [*below, Panels(log_density, np.unique(np.clip(edges, first, last)), centre), *above]
 
 
@@ -179,7 +186,7 @@ def _is_open(log_density: LogDensity, end: float) -> bool:
 
 def whole_parts(log_density: LogDensity, lower: float, upper: float, marks: np.ndarray) -> list[Part]:
     """For whole numbers. Far from the mode, the sum is the integral between half-integers."""
-    centre = np.rint(np.clip(np.nan_to_num(marks[0]), lower, upper))
+    centre = np.rint(np.clip(marks[0] if np.isfinite(marks[0]) else 0, lower, upper))
     first, last = max(lower, centre - _SUMMED), min(upper, centre + _SUMMED)
     points = np.arange(first, last + 1)
     below = continuous_parts(log_density, lower - 0.5, first - 0.5, marks) if lower < first else []

@@ -19,6 +19,7 @@ from symmap.posterior.quadrature import Tabulated
 from symmap.posterior.recognition import Member
 from symmap.program import evaluator_of
 from symmap.program.compiled import array_function
+from symmap.program.estimate import Estimate
 from symmap.program.inputs import Inputs
 from symmap.program.matrix_inputs import MatrixInputs
 from symmap.program.reduction import Reduced, Reduction
@@ -109,7 +110,7 @@ class Numbers:
             doubtful = reduce(or_, (total == 0 for total in totals), self.is_valid(reduced.scalars))
             pending = pending & np.isnan(table[2]) & doubtful
         if pending.any():
-            table[:, pending] = self._by_quadrature(reduced, estimate.value, pending, shares)
+            table[:, pending] = self._by_quadrature(reduced, _modes(estimate), pending, shares)
         mean, sd, median, low, high = table if reduced.shape else table.tolist()
         proper = ~np.isnan(table[2])
         return Summary(mean, sd, median, (low, high), level, proper if reduced.shape else bool(proper))
@@ -117,7 +118,7 @@ class Numbers:
     def _by_quadrature(self, reduced: Reduced, modes: Any, wanted: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """A column for each `wanted` element. Equal inputs share one quadrature."""
         names = [symbol.name for symbol in self.model.inputs]
-        columns = (np.nan_to_num(modes, nan=np.inf), *(reduced.scalars[name] for name in names))
+        columns = (np.where(np.isnan(modes), np.inf, modes), *(reduced.scalars[name] for name in names))
         table = np.array([np.broadcast_to(column, reduced.shape)[wanted] for column in columns])
         rows, which = np.unique(table.T, axis=0, return_inverse=True)
         if len(rows) > MOST_QUADRATURES:
@@ -145,7 +146,7 @@ class Numbers:
     def curve(self, values: Values) -> tuple[Curve, Tabulated]:
         density, (estimate, reduced) = self._density, self.single(values)
         curve = density.at(reduced.scalars, reduced.samples)
-        if not (tabulated := curve.tabulated(estimate.value)).proper:
+        if not (tabulated := curve.tabulated(_modes(estimate))).proper:
             raise InputError(_IMPROPER)
         return curve, tabulated
 
@@ -188,6 +189,14 @@ class Numbers:
         if len(mode) == 1:
             return stats.norm(mode[first.name], precision.item() ** -0.5)
         return stats.multivariate_normal(list(mode.values()), np.linalg.inv(precision))
+
+
+def _modes(estimate: Estimate) -> Any:
+    """Where several points tie, one of them."""
+    modes, ties = np.array(estimate.value), estimate.ties
+    for place, points in ties.items() if hasattr(ties, "items") else [((), ties)]:
+        modes[place] = points[0] if points else modes[place]
+    return modes
 
 
 def _described(distribution: Any, shares: np.ndarray) -> list[Any]:

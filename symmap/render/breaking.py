@@ -11,6 +11,7 @@ from symmap.notation.names import GREEK_NAMES
 _TOKEN = re.compile(r"\\(?:begin|end)\{\w+\}|\\[A-Za-z]+\*?|\\.|.", re.DOTALL)
 _TEXT_BREAK = re.compile(r" +(?=[-+*=] |for |if )|(?<=,) |(?<! )(?=[*/])")
 _OPENING, _CLOSING = ("{", r"\left", r"\begin", "("), ("}", r"\right", r"\end", ")")
+_SPACES = (" ", r"\,", "\\ ")
 _RELATIONS = ("=", "<", ">", r"\le", r"\ge", r"\ne", r"\approx", r"\sim", r"\propto")
 _WIDTHS = {
     **dict.fromkeys(_RELATIONS, 13.4),
@@ -115,9 +116,9 @@ def _pieces(tex: str, room: float, depth: int = 0) -> Iterator[_Piece]:
         opens = not previous or previous in ("+", "-", ",", r"\text", *_RELATIONS)
         if head in ("+", "-", *_RELATIONS, r"\text") and not opens:
             start = _Piece("", 3 * depth + (head in ("+", "-")))
-        elif previous == ",":
+        elif previous == "," and head not in _SPACES:
             start = _Piece("", 3 * depth)
-        elif opens or head in (" ", r"\,", r"\!", ",", r"\cdot") or not spaced or _is_operator(previous):
+        elif opens or head in (*_SPACES, r"\!", ",", r"\cdot") or not spaced or _is_operator(previous):
             start = _Piece("")
         else:
             start = _Piece("", 3 * depth + 3, r"\times ")
@@ -125,7 +126,7 @@ def _pieces(tex: str, room: float, depth: int = 0) -> Iterator[_Piece]:
         if head == r"\!":
             continue  # It takes back the space that only an unopened bracket has.
         yield from _opened(atom, room, depth + 1) if _atom_width(atom) > room else [_Piece("".join(atom))]
-        spaced = head in (" ", r"\,")
+        spaced = head in _SPACES
         previous = previous if spaced else head
 
 
@@ -193,7 +194,7 @@ def _filled(pieces: list[_Piece], room: float) -> tuple[list[str], float]:
         ]
         if used[-1] > room and breaks:
             end = -min(breaks)[-1]
-        lines.append((pieces[0].joint + "".join(piece.tex for piece in pieces[:end])).strip().removeprefix("\\ "))
+        lines.append((pieces[0].joint + "".join(piece.tex for piece in pieces[:end])).removesuffix("\\ ").strip())
         pieces, widths, widest = pieces[end:], widths[end:], max(widest, used[end])
     return lines, widest
 

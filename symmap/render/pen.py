@@ -6,6 +6,7 @@ from functools import cached_property
 
 import sympy as sp
 
+from symmap.algebra.matrices import LogDeterminant
 from symmap.algebra.signs import Comparison, Condition
 from symmap.families.arrays import Kind
 from symmap.families.distribution import Distribution
@@ -43,6 +44,11 @@ _SPELLINGS = {
 }
 
 
+def simplest_first(function: sp.Expr) -> tuple[bool, int]:
+    """The order of a kernel's terms: logarithms lead."""
+    return not isinstance(function, sp.log | LogDeterminant), sum(1 for _ in sp.preorder_traversal(function))
+
+
 class Pen:
     def __init__(self, solution: Solution, *, is_latex: bool) -> None:
         self.solution, self.model, self.is_latex = solution, solution.model, is_latex
@@ -66,9 +72,9 @@ class Pen:
         return _SPELLINGS[what][self.is_latex].format(*parts)
 
     def terms(self, kernel: Kernel, unknown: sp.Symbol | None = None) -> list[tuple[bool, str]]:
-        """The kernel's signed terms, or those of its derivative in `unknown`, in the order in which they came."""
+        """The kernel's signed terms, or those of its derivative in `unknown`."""
         written = []
-        for term in kernel:
+        for term in sorted(kernel, key=lambda each: simplest_first(each.function)):
             function = derivative(unwrapped(term.function), unknown) if unknown else term.function
             multiple, function = function.as_coeff_Mul()
             if (coefficient := term.coefficient * abs(multiple)) and function == 1 and not term.sample:
@@ -79,7 +85,10 @@ class Pen:
         return written
 
     def kernel(self, kernel: Kernel, unknown: sp.Symbol | None = None) -> str:
-        return self.write.joined(self.terms(kernel, unknown) or [(False, "0")])
+        terms = self.terms(kernel, unknown) or [(False, "0")]
+        if unknown and terms[0][0]:
+            terms.sort(key=lambda term: term[0])
+        return self.write.joined(terms)
 
     def names(self, names: Sequence[object]) -> str:
         return ", ".join(self.write(sp.Symbol(str(name))) for name in names)

@@ -12,7 +12,7 @@ from symmap.model.kernel import Kernel, derivative
 from symmap.notation.style import is_negated
 from symmap.posterior.isolation import isolated
 from symmap.render.document import Block, Display, Paragraph, Row, inline
-from symmap.render.pen import Pen
+from symmap.render.pen import Pen, simplest_first
 from symmap.solve.steps import Cleared, Differentiated, Method, RatioTested, Solved, Step
 
 Kind = TypeVar("Kind", bound=Step)
@@ -130,7 +130,8 @@ def _solved(stage: Stage) -> Iterator[Block]:
 def _crossed(pen: Pen, piece: Differentiated) -> Iterator[Row]:
     """A/u - B/v = 0 as A*v = B*u, where both denominators hold the unknown."""
     unknown, sides = piece.unknown, []
-    for term in piece.kernel if len(piece.kernel.terms) == 2 and not piece.kernel.needs_sample else ():
+    terms = sorted(piece.kernel, key=lambda each: simplest_first(each.function))
+    for term in terms if len(terms) == 2 and not piece.kernel.needs_sample else ():
         multiple, slope = derivative(term.function, unknown).as_coeff_Mul()
         top, bottom = sp.fraction(slope)
         sides += [((term.coefficient * multiple), bottom)] * (top == 1 and unknown in symbols_of(bottom))

@@ -13,7 +13,7 @@ from symmap.model.kernel import Kernel
 from symmap.model.separation import Separator
 from symmap.model.statements import Statement
 from symmap.render.document import Block, Display, Heading, Paragraph, Row, inline, listed
-from symmap.render.pen import Pen
+from symmap.render.pen import Pen, simplest_first
 from symmap.render.statements import stated_rules
 
 _MOST_PRUNED = 12
@@ -208,7 +208,10 @@ def _logarithm(pen: Pen, statement: Statement, kernel: Kernel) -> list[tuple[boo
     factors = sp.Mul.make_args(statement.distribution.density)
     parts = separator.log_density(sp.Mul(*(f for f in factors if not isinstance(f, sp.exp) and separator.varies(f))))
     exponents = (term for factor in factors if isinstance(factor, sp.exp) for term in sp.Add.make_args(factor.exp))
-    products = [*(multiple * function for function, multiple in parts.items()), *filter(separator.varies, exponents)]
+    products = [
+        *(parts[function] * function for function in sorted(parts, key=simplest_first)),
+        *filter(separator.varies, exponents),
+    ]
     terms = [write.signed(term, absorb=False) for term in products]
     if sample is None:
         return terms
