@@ -1,7 +1,6 @@
 """Print an estimator as source code that does not depend on symmap."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 from symmap.emit.estimator import estimator
@@ -53,13 +52,16 @@ def emit(
     try:
         return _code(solution, target, name, values, columns or {}, reducer=reducer, self_test=self_test)
     except Unprintable as error:
-        able = []
-        for other in TABLES:
-            with suppress(Unprintable):
-                _code(solution, other, None, values, {})
-                able.append(other)
-        remedy = f"Emit it to one of: {', '.join(able)}." if able else "Use evaluate or fit."
+        able = next((other for other in TABLES if _can_emit(solution, other, values)), None)
+        remedy = f"Emit it to {able} instead." if able else "Use evaluate or fit."
         raise InputError(f"Cannot emit this estimator to {target}. {error} {remedy}") from None
+
+
+def _can_emit(solution: Solution, language: str, values: Mapping[Any, Any]) -> bool:
+    try:
+        return bool(_code(solution, language, None, values, {}))
+    except Unprintable:
+        return False
 
 
 def _refuse(target: str, options: Mapping[str, Any], able: str) -> None:
@@ -81,10 +83,11 @@ def _code(
     target = TABLES.get(language, SPREADSHEET)
     if solution.model.arrays:
         if not target.for_arrays:
-            raise Unprintable("It has vectors or matrices.")
+            able = ", ".join(each for each in TABLES if TABLES[each].for_arrays)
+            raise Unprintable(f"It needs vectors or matrices, which these have: {able}.")
         target = target.for_arrays
     job = Job(solution, target, name, values)
-    _check_finite_work(job)
+    _check_has_function(job)
     if target is SPREADSHEET:
         return formulas(job, cells)
     routines = estimator(job)
@@ -100,7 +103,7 @@ def _code(
     return source(job, routines, target.self_test.format(routines[-1].name))
 
 
-def _check_finite_work(job: Job) -> None:
+def _check_has_function(job: Job) -> None:
     """Emitted code neither reads a whole sample nor compares local maxima."""
     model, solution = job.model, job.pruned
     if columns := Inputs(model).whole_samples:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symmap.algebra.polynomial import symbols_of
-from symmap.emit.target import Target, Unwrapped
+from symmap.emit.target import Length, Target, Unwrapped, Width
 from symmap.program.logic import Gated, Truth, Where, all_of, negated, rebuilt
 from symmap.program.routines import Assign, Body, If, Let, Return, Routine, Statement, mapped, returning
 from symmap.program.sharing import always_evaluated
@@ -72,19 +72,20 @@ def with_gates(routine: Routine) -> Routine:
 
     So whatever enters an arm passes a gate, which drops that arm's gradient where the arm is not selected.
     """
-    return replace(routine, body=mapped(routine.body, _gated))
+    # A size has no gradient, and must stay a plain number for arrays to be made of it.
+    sizes = {each.symbol for each in routine.body if isinstance(each, Let) and isinstance(each.value, Length | Width)}
 
+    def behind(gate: sp.Expr, node: sp.Expr, common: set[sp.Expr]) -> sp.Expr:
+        if symbols_of(node) - sizes and (node.is_Symbol or node in common) and not isinstance(node, Truth):
+            return Gated(gate, node)
+        return rebuilt(node, (behind(gate, each, common) for each in node.args))
 
-def _gated(node: sp.Expr) -> sp.Expr:
-    node = rebuilt(node, map(_gated, node.args))
-    if not isinstance(node, Where):
-        return node
-    (test, *arms), common = node.args, always_evaluated(node)
+    def gated(node: sp.Expr) -> sp.Expr:
+        node = rebuilt(node, map(gated, node.args))
+        if not isinstance(node, Where):
+            return node
+        (test, *arms), common = node.args, always_evaluated(node)
+        pairs = zip((test, negated(test)), arms, strict=True)
+        return Where(test, *(arm if _is_inert(arm) or arm in common else behind(g, arm, common) for g, arm in pairs))
 
-    def behind(gate: sp.Expr, inner: sp.Expr) -> sp.Expr:
-        if symbols_of(inner) and (inner.is_Symbol or inner in common) and not isinstance(inner, Truth):
-            return Gated(gate, inner)
-        return rebuilt(inner, (behind(gate, each) for each in inner.args))
-
-    pairs = zip((test, negated(test)), arms, strict=True)
-    return Where(test, *(arm if _is_inert(arm) or arm in common else behind(gate, arm) for gate, arm in pairs))
+    return replace(routine, body=mapped(routine.body, gated))

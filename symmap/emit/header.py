@@ -19,7 +19,7 @@ from symmap.solve.outcomes import Implicit
 
 
 def header(job: Job, arguments: Mapping[sp.Symbol, str]) -> list[str]:
-    lines = ["", *result_text(job.solution).split("\nHere ")[0].strip().split("\n")]
+    lines = ["", *result_text(job.pruned).split("\nHere ")[0].strip().split("\n")]
     if job.values:
         lines += ["", "Fixed: " + ", ".join(f"{symbol} = {shown(value)}" for symbol, value in job.point.items())]
     outcomes = (region.outcome for region in job.pruned.split.regions)

@@ -27,7 +27,7 @@ def source(job: Job, routines: Sequence[Routine], closing: str = "") -> str:
     reserved = target.reserved | {each.name + end for each in routines for end in ("", "_result")}
     parts = [*("\n".join(_written(job, each, reserved)) for each in routines), closing]
     support: list[str] = []
-    for key, text in reversed(target.support.items()):
+    for key, text in reversed([*target.support.items()]):
         if any(re.search(rf"(?<![\w.]){re.escape(key)}", each) for each in (*parts, *support)):
             support.insert(0, text)
     imports = "\n".join(each for each in support if "\n" not in each)

@@ -120,8 +120,8 @@ def _expanded(node: sp.Expr, known: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
     arguments, kind = [_expanded(each, known) for each in node.args], type(node).__name__
     if kind in HELPERS and kind not in SPREADSHEET.language.functions:
         return unrolled(HELPERS[kind](kind), arguments, lambda _, value: _within_limit(value))
-    if isinstance(node, All):
-        arguments = [each for each in arguments if not isinstance(each, Finite)] or arguments
+    if isinstance(node, All) and isinstance(arguments[0], Finite):  # Each cell is tested on its own.
+        return _expanded(all_of(node.args[1:]), known)
     if isinstance(node, All | AnyOf) and not all(map(_is_total, arguments[1:])):
         # AND and OR compute every argument, and an error in any is their result.
         return reduce(

@@ -1,6 +1,6 @@
 """Put numbers in place of some of a solution's scalar constants, and drop the cases that can no longer occur."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from symmap.errors import InputError
 from symmap.model.constraints import Rule
 from symmap.model.kernel import Kernel, Term
 from symmap.model.record import Model
-from symmap.program.exact import holds
+from symmap.program.exact import holds, sign_of
 from symmap.program.inputs import Inputs
 from symmap.solve.outcomes import Answer, Contest, Outcome
 from symmap.solve.regions import Region, Split
@@ -90,27 +90,34 @@ class _Fixing:
 
     def split(self, split: Split, facts: Facts) -> Split:
         regions, sides = list[Region](), dict[Polynomial, tuple[sp.Expr, sp.Expr]]()
-        for region in split.regions:
-            signs, known = dict[Polynomial, Signs](), facts
+        for original, (left, right) in split.sides.items():
             with suppress(Contradiction):
-                for original, wanted in region.signs.items():
-                    if (number := self(original.expression())).has(sp.zoo, sp.nan, sp.I):
-                        raise Contradiction
-                    if number.is_number:
-                        if not holds(((Comparison(number, sp.S.Zero, wanted),),), {}):
-                            raise Contradiction
-                    elif not known.proves(number, wanted):
-                        sign, value = (
-                            (1, polynomial(number)) if original in split.sides else facts.reduced(polynomial(number))
-                        )
-                        signs[value] = times({sign}, wanted) & signs.get(value, ANY)
-                        known = known.given(value, signs[value])
-                        if original in split.sides:
-                            sides[value] = self(split.sides[original][0]), self(split.sides[original][1])
-                regions.append(Region(signs, known, self._outcome(region.outcome), None, ()))
+                sides[self._value(original)] = self(left), self(right)
+        for region in split.regions:
+            with suppress(Contradiction):
+                regions.append(self._region(region, facts, sides))
         if not regions:
             raise Contradiction
         return Split(facts, tuple(regions), sides)
+
+    def _value(self, value: Polynomial) -> Polynomial:
+        """A region whose tests are not real at these numbers is empty."""
+        if (expression := self(value.expression())).has(sp.zoo, sp.nan, sp.I):
+            raise Contradiction
+        return polynomial(expression)
+
+    def _region(self, region: Region, facts: Facts, sided: Collection[Polynomial]) -> Region:
+        signs, known = dict[Polynomial, Signs](), facts
+        for original, wanted in region.signs.items():
+            value = self._value(original)
+            if not value.symbols():
+                if sign_of(value.expression()) not in wanted:
+                    raise Contradiction
+            elif not known.proves(value, wanted):
+                sign, value = (1, value) if value in sided else facts.reduced(value)
+                signs[value] = times({sign}, wanted) & signs.get(value, ANY)
+                known = known.given(value, signs[value])
+        return Region(signs, known, self._outcome(region.outcome), None, region.steps)
 
     def _outcome(self, outcome: Outcome) -> Outcome:
         def answer(each: Answer) -> Answer:

@@ -111,6 +111,9 @@ class Stabiliser:
         if not total.is_Add:
             return self(total)
         number, rest = total.as_coeff_Add()
+        multiple, whole = total.primitive()
+        if number < 0 and multiple.q > 1 and multiple == rest.primitive()[0]:
+            return multiple * self._in_order(whole)  # SymPy turns (a - 1)/3 into a/3 - 1/3.
         terms = sorted(
             self.style.terms(rest), key=lambda term: (not symbols_of(term) <= self.facts.integers, is_negated(term))
         )

@@ -52,10 +52,8 @@ void apply(int size, const double *h, const double *n, double a, double b, doubl
 def expected(name):
     model, constants, *_ = PROBLEMS[name]
     derivation = symmap.derive(model)
-    return pytest.approx(
-        derivation.evaluate(dict(zip(derivation.inputs, (COUNTS[0], TRIALS[0], *constants), strict=True))).value,
-        rel=1e-4,
-    )
+    values = dict(zip(derivation.inputs, (COUNTS[0], TRIALS[0], *constants), strict=True))
+    return pytest.approx(derivation.evaluate(values).value, rel=1e-4)
 
 
 @pytest.mark.parametrize(("name", "way"), WAYS)

@@ -57,6 +57,8 @@ def load(code, target="python"):
 
 def _call(target, unit):
     function = load(unit.code, target)[unit.function]
+    if target == "jax":
+        function = importlib.import_module("jax").jit(function)
     numbers = all(np.ndim(each) == 0 for row in unit.rows for each in row) and unit.rows and len(unit.rows[0])
     if target != "python" and numbers:
         found = function(*np.array(unit.rows, dtype=float).T)

@@ -32,11 +32,11 @@ def values_and_gradients(target, function, columns):
         import jax
 
         values, gradients = jax.jit(jax.vmap(jax.value_and_grad(function, argnums=(2, 3))))(*columns)
-        return np.asarray(values), np.array(gradients).T
+        return np.asarray(values), [*map(np.asarray, gradients)]
     import torch
 
     gradients, values = torch.vmap(torch.func.grad_and_value(function, argnums=(2, 3)))(*map(torch.tensor, columns))
-    return values.numpy(), torch.stack(gradients).numpy().T
+    return values.numpy(), [each.numpy() for each in gradients]
 
 
 @on("jax", "torch")
@@ -46,7 +46,7 @@ def test_gradients_are_right_in_every_case(target, model):
     plain, function = (load(derivation.emit(each, "f"), each)["f"] for each in ("python", target))
     values, gradients = values_and_gradients(target, function, np.array(rows, dtype=float).T)
     assert values == pytest.approx([plain(*row) for row in rows], rel=1e-12, nan_ok=True)
-    for row, gradient in zip(rows, gradients, strict=True):
+    for row, gradient in zip(rows, np.transpose(gradients), strict=True):
         assert gradient == pytest.approx([by_differences(plain, row, k) for k in (2, 3)], rel=1e-5, abs=1e-6), row
 
 
@@ -57,12 +57,22 @@ def test_an_invalid_element_leaves_a_shared_gradient_alone(target):
     if target == "jax":
         import jax
 
-        gradient = jax.grad(lambda a: function(heads, trials, a, 1.0)[0])(1.0)
+        gradient = jax.jit(jax.grad(lambda a: function(heads, trials, a, 1.0)[0]))(1.0)
     else:
         import torch
 
         gradient = torch.func.grad(lambda a: function(heads, trials, a, 1.0)[0])(torch.tensor(1.0).double())
     assert float(gradient) == pytest.approx(0.03)
+
+
+@on("jax", "torch")
+def test_vectors_under_vmap(target):
+    function = load(symmap.derive("Multinomial + Dirichlet").emit(target, "f"), target)["f"]
+    rows = [[1.0, 2, 0], [0, 0, 0]], [3.0, 0], [[2.0, 2, 2], [1, 1, 1]], [1.0, 1]
+    _, gradients = values_and_gradients(
+        target, lambda c, n, alpha, scale: scale * function(c, n, alpha)[0], [*map(np.array, rows)]
+    )
+    assert gradients[0] == pytest.approx(np.array([[1 / 9, -1 / 18, -1 / 18], [0, 0, 0]]))
 
 
 @on("jax")

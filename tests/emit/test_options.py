@@ -67,6 +67,11 @@ def test_fixing_does_not_change_the_values(model, fixed, rows):
         assert special(*row) == pytest.approx(general(**fixed, **dict(zip(free, row, strict=True))), nan_ok=True)
 
 
+def test_a_fixed_divisor_does_not_make_a_difference_cancel():
+    mode = function("x ~ Gamma(shape=a, rate=b)", values={"b": 3})
+    assert mode(1 + 2**-40) == pytest.approx(2**-40 / 3, rel=1e-15, abs=0)
+
+
 def test_vectors_and_matrices_can_be_fixed():
     fixed, data = {"s2": 2, "m": 1, "V": [[2, 1], [1, 2]]}, {"y": [1, 2, 4], "X": [[1, 0], [1, 1], [1, 2]]}
     wanted = symmap.derive(RIDGE).evaluate(fixed | data).value

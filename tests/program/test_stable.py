@@ -94,4 +94,4 @@ def test_lambert_at_the_ends_of_its_range():
 
 
 def test_a_long_sum_compiles():
-    assert array_function([X], [Ordered(*(k * X for k in range(1, 5001)))])(2.0) == [5000 * 5001]
+    assert array_function([X], [Ordered(*[X] * 5000)])(2.0) == [10000]
