@@ -8,6 +8,7 @@ from pathlib import Path
 
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n")
 _UNREADABLE = "CAST('Infinity' AS DOUBLE)"
+_LOOK_ALIKES = dict(zip("−－．，０１２３４５６７８９\u00a0\u202f\u2009\t", "--.,0123456789    ", strict=True))
 _OTHER = {".": ",", ",": "."}
 _NUMERIC_TYPE = re.compile(r"BOOLEAN|FLOAT|DOUBLE|DECIMAL\(.*\)|U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER")
 AMBIGUOUS = r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}"
@@ -53,7 +54,7 @@ class Marks:
         return f"COALESCE(TRY_CAST({quick} AS DOUBLE), {self._careful(text)})"
 
     def _careful(self, text: str) -> str:
-        plain = f"lower(trim(translate({text}, '−\u00a0\u202f\u2009\t', '-    ')))"
+        plain = f"lower(trim(translate({text}, '{''.join(_LOOK_ALIKES)}', '{''.join(_LOOK_ALIKES.values())}')))"
         arms = [f"WHEN {plain} IN ({', '.join(map(literal, _MISSING))}) OR {text} IS NULL THEN NULL"]
         arms += [f"WHEN {plain} = 'true' THEN 1 WHEN {plain} = 'false' THEN 0"]
         if not self.certain:

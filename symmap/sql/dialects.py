@@ -16,7 +16,10 @@ _FUNCTIONS = {
     "log1p": (
         "CASE WHEN ABS({0}) < 1e-4 THEN ({0}) * (1 - ({0}) * (0.5 - ({0}) / 3)) WHEN {0} > -1 THEN LN(1 + ({0})) END"
     ),
-    "expm1": "CASE WHEN ABS({0}) < 1e-4 THEN ({0}) * (1 + ({0}) * (0.5 + ({0}) / 6)) ELSE EXP(CASE WHEN {0} < -40 THEN -40 ELSE {0} END) - 1 END",
+    "expm1": (
+        "CASE WHEN ABS({0}) < 1e-4 THEN ({0}) * (1 + ({0}) * (0.5 + ({0}) / 6)) "
+        "WHEN {0} < -40 THEN -1 WHEN {0} < 709 THEN EXP({0}) - 1 END"
+    ),
     "sqrt": "SQRT(ABS({0}))",
     "exp": "EXP({0})",
     "sin": "SIN({0})",
