@@ -41,8 +41,8 @@ MODELS = {
 OPENING = """# Classic estimators
 
 `python examples/classic_estimators.py` derives every row of this page. Each formula is the MAP where that lies inside
-the range, for a sample that is not empty. `symmap derive MODEL` gives the other cases. In the last table, $`S_x`$ is the
-scatter matrix about the sample mean."""
+the range, for a sample that is not empty. `symmap derive MODEL` gives the other cases. In the last table, $`S_x`$ is
+the scatter matrix about the sample mean."""
 
 
 def maths(latex: str) -> str:

@@ -6,7 +6,8 @@ from functools import cache, cached_property
 import sympy as sp
 
 from symmap.algebra.polynomial import UNIT, ZERO, Polynomial, content, polynomial, quotient, symbols_of, total
-from symmap.algebra.signs import NONNEGATIVE, NONPOSITIVE, POSITIVE, Comparison
+from symmap.algebra.signs import NONNEGATIVE, NONPOSITIVE, POSITIVE, Comparison, Signs
+from symmap.families.arrays import Kind
 from symmap.model.kernel import Kernel, derivative
 from symmap.model.record import Model
 from symmap.notation.style import Role, remember
@@ -14,6 +15,7 @@ from symmap.posterior.isolation import compact
 from symmap.posterior.parts import maximum_likelihood, shares
 from symmap.posterior.penalty import Penalty, penalty
 from symmap.solve.solution import Solution
+from symmap.solve.steps import Lagrange
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class PriorEffect:
 
     @cached_property
     def average(self) -> Average | None:
+        if self._is_additive and self._model.kind_of(self._model.unknowns[0]) == Kind.SIMPLEX and self.likelihood:
+            return _average_of_entries(self._solution, self.likelihood)
         applies = self._is_additive and not self._model.arrays
         return _average(self._solution, self._likelihood, self._prior) if applies else None
 
@@ -120,8 +124,26 @@ def _average(solution: Solution, likelihood: Kernel, prior: Kernel) -> Average |
         quotient(data_offset, data_slope),
         quotient(slope, data_slope + slope),
         quotient(offset, slope),
-        tuple(Comparison.of(value, signs) for value, signs in needed if not facts.proves(value, signs)),
+        _open_questions(solution, needed),
     )
+
+
+def _average_of_entries(solution: Solution, likelihood: Solution) -> Average:
+    """On a simplex each entry is its exponent over the sum of all exponents, and both of those add."""
+    whole, data = (next(step for step in each.steps if isinstance(step, Lagrange)) for each in (solution, likelihood))
+    exponent, multiplier = whole.exponent - data.exponent, whole.multiplier - data.multiplier
+    needed = [(data.multiplier, POSITIVE), (multiplier, POSITIVE), (exponent, NONNEGATIVE)]
+    return Average(
+        data.multiplier / whole.multiplier,
+        data.exponent / data.multiplier,
+        multiplier / whole.multiplier,
+        exponent / multiplier,
+        _open_questions(solution, [(polynomial(value), signs) for value, signs in needed]),
+    )
+
+
+def _open_questions(solution: Solution, needed: list[tuple[Polynomial, Signs]]) -> tuple[Comparison, ...]:
+    return tuple(Comparison.of(*each) for each in needed if not solution.with_data.facts.proves(*each))
 
 
 def _pseudo_observations(model: Model, likelihood: Kernel, prior: Kernel) -> dict[sp.Expr, sp.Expr]:
@@ -135,7 +157,9 @@ def _pseudo_observations(model: Model, likelihood: Kernel, prior: Kernel) -> dic
         return {}
     observed = frozenset(symbol for symbol in model.inputs if model.ranks.rank(symbol.name)[0] <= Role.SIZE)
     added = {}
-    for own, extra in pairs:
+    for own, extra in sorted(
+        pairs, key=lambda pair: (len(pair[0].terms), model.ranks.first_role(pair[0].expression()))
+    ):
         parts = own.collect(observed)
         if not any(parts):
             return {}

@@ -87,12 +87,11 @@ def updates(pen: Pen) -> Iterator[Block]:
     for unknown, alone in conditionals(pen.solution).items():
         main = alone.summary[0].outcome
         if alone.closed_form and isinstance(main, Answer) and main.values[0] is not sp.nan:
-            remark = write.words("if ") + write.condition(when) if any(when := alone.summary[0].condition) else ""
-            rows.append(Row(write(unknown), "=", write(main.values[0]), remark))
+            rows.append(Row(write(unknown), "=", write(main.values[0]), pen.remark("if", alone.summary[0].condition)))
         else:
             unsolved.append(unknown)
     prose = "No closed form was found."
-    yield Paragraph(prose + " With the rest held fixed, each unknown below is best at" * bool(rows))
+    yield Paragraph(prose + " Holding the other unknowns fixed, the maximum is at" * bool(rows))
     yield from [Display(tuple(rows))] * bool(rows)
     for step in steps:
         yield from _soft_threshold(pen, step) if isinstance(step, SoftThreshold) else ()

@@ -30,7 +30,7 @@ def _beside_the_mle(pen: Pen, effect: PriorEffect) -> Iterator[Block]:
         within = " within the prior's range" * any(
             s.distribution.support() for s in model.statements if model.is_prior(s)
         )
-        yield Paragraph(f"The prior is flat, so the MAP estimate is the maximum-likelihood estimate{within}.")
+        yield Paragraph(f"With a flat prior, the MAP estimate is the maximum-likelihood estimate{within}.")
         return
     # The MLE of more unknowns takes long to find, and fills a page.
     if (
@@ -50,7 +50,7 @@ def _beside_the_mle(pen: Pen, effect: PriorEffect) -> Iterator[Block]:
         yield Paragraph(
             pen.sentence((average.conditions,), f"the MAP estimate is a weighted average of the MLE and {mode}:")
         )
-        yield Display((Row(pen.estimate(model.unknowns[0]), "=", " + ".join(terms)),))
+        yield Display((Row(pen.estimate(pen.entry(model.unknowns[0], average.mle)), "=", " + ".join(terms)),))
 
 
 def _factor(pen: Pen, value: sp.Expr) -> str:
@@ -122,7 +122,7 @@ def _family(pen: Pen, posterior: Posterior, member: Member) -> Iterator[Block]:
         test = finite_when(member, order)
         signs = pen.solution.with_data.facts.signs(test.difference) if test else frozenset()
         if formula is not None and formula not in member.arguments and (test is None or signs & test.signs):
-            remark = pen.write.words("if ") + pen.write.comparison(test) if test and not signs <= test.signs else ""
+            remark = pen.remark("if", ((test,),)) if test and not signs <= test.signs else ""
             about = pen.given(pen.write(pen.entry(unknown, formula)), pen.observed)
             rows.append(Row(pen.spell(what, about), "=", pen.write(formula), remark))
     if rows:

@@ -1,6 +1,7 @@
 """The estimate and its other cases, for a document."""
 
 from collections.abc import Iterator
+from typing import TypeGuard
 
 import sympy as sp
 
@@ -28,9 +29,11 @@ def _parts(branch: Branch) -> Iterator[Case]:
         yield from decided(branch)
 
 
-def _rows(pen: Pen, answer: Answer) -> tuple[Row, ...]:
+def _rows(pen: Pen, answer: Answer, remark: str = "") -> tuple[Row, ...]:
     pairs = zip(pen.model.unknowns, answer.values, strict=True)
-    return tuple(Row(pen.estimate(pen.entry(unknown, value)), "=", pen.write(value)) for unknown, value in pairs)
+    return tuple(
+        Row(pen.estimate(pen.entry(unknown, value)), "=", pen.write(value), remark) for unknown, value in pairs
+    )
 
 
 def _place(pen: Pen, answer: Answer) -> str:
@@ -106,6 +109,14 @@ def candidates(pen: Pen, contest: Contest) -> Iterator[Block]:
     yield Display(tuple(Row(f"{pen.ell()}({pen.write(x)})", "=", pen.up_to_constant(pen.write(h))) for x, h in pairs))
 
 
+def _is_valued(outcome: Outcome) -> TypeGuard[Answer]:
+    return isinstance(outcome, Answer) and sp.nan not in outcome.values
+
+
+def has_one_formula(pen: Pen) -> bool:
+    return not any(isinstance(each, sp.Piecewise) for each in pen.solution.formulas or ())
+
+
 def conclusion(pen: Pen, shown: list[Case] | None) -> Iterator[Block]:
     """The main case, and then the others unless the working has `shown` them. That is None without working."""
     (condition, main), *others = summarised(pen)
@@ -116,7 +127,12 @@ def conclusion(pen: Pen, shown: list[Case] | None) -> Iterator[Block]:
             pen.sentence(condition, f"{aim} is whichever has the greatest log-posterior, {inline(pen.ell())}:")
         )
         yield from candidates(pen, main)
-    elif isinstance(main, Answer) and sp.nan not in main.values:
+    elif _is_valued(main) and not has_one_formula(pen):
+        valued = [(when, each) for when, each in summarised(pen) if _is_valued(each)]
+        others = [each for each in others if not _is_valued(each[1])]
+        yield Paragraph(pen.sentence(ALWAYS, f"{aim} is"))
+        yield Display(tuple(row for when, each in valued for row in _rows(pen, each, pen.remark("if", when))))
+    elif _is_valued(main):
         yield Paragraph(pen.sentence(condition, f"{aim} is"))
         yield Display(_rows(pen, main))
         if rescaled := on_its_scale(pen.model, main):
@@ -124,7 +140,7 @@ def conclusion(pen: Pen, shown: list[Case] | None) -> Iterator[Block]:
                 Paragraph("On that scale, this is"),
                 Display((Row(pen.write(rescaled[0]), "=", pen.write(rescaled[1])),)),
             )
-    elif condition != ALWAYS or not (isinstance(main, Implicit) and shown is not None):
+    elif shown is None or not isinstance(main, Implicit):
         yield Paragraph(pen.sentence(condition, f"{described(pen, main)}."))
     if not {outcome for _, outcome in others} <= {outcome for _, outcome in shown or ()}:
         yield from (Paragraph("Otherwise:"), as_items(pen, others))

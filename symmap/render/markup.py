@@ -75,7 +75,11 @@ def _flush_left(display: Display) -> list[tuple[str, str]]:
         f"{row.left} {row.relation} {row.right}".strip() + rf" \qquad {row.remark}" * bool(row.remark) + stop
         for row, stop in display.punctuated()
     )
-    return [("", r"\quad " * bool(k) + line) for row in rows for k, line in enumerate(latex_lines(row, _LINE))]
+    return [
+        ("", r"\quad " * (k > 0 and line[0] != "=") + line)
+        for row in rows
+        for k, line in enumerate(latex_lines(row, _LINE))
+    ]
 
 
 def _aligned(display: Display, environment: str) -> str:

@@ -49,6 +49,12 @@ def simplest_first(function: sp.Expr) -> tuple[bool, int]:
     return not isinstance(function, sp.log | LogDeterminant), sum(1 for _ in sp.preorder_traversal(function))
 
 
+def _slope(function: sp.Expr, unknown: sp.Symbol) -> sp.Expr:
+    """A logarithm's argument becomes a denominator just as it stands."""
+    is_logarithm = isinstance(function, sp.log)
+    return derivative(function.args[0], unknown) / function.args[0] if is_logarithm else derivative(function, unknown)
+
+
 class Pen:
     def __init__(self, solution: Solution, *, is_latex: bool) -> None:
         self.solution, self.model, self.is_latex = solution, solution.model, is_latex
@@ -75,7 +81,7 @@ class Pen:
         """The kernel's signed terms, or those of its derivative in `unknown`."""
         written = []
         for term in sorted(kernel, key=lambda each: simplest_first(each.function)):
-            function = derivative(unwrapped(term.function), unknown) if unknown else term.function
+            function = _slope(unwrapped(term.function), unknown) if unknown else term.function
             multiple, function = function.as_coeff_Mul()
             if (coefficient := term.coefficient * abs(multiple)) and function == 1 and not term.sample:
                 written += self.write.signed_terms((coefficient * sp.sign(multiple)).factored())
@@ -156,6 +162,10 @@ class Pen:
         # A comparison may end in words, which belong to the prose.
         parts = (each.partition(r"\text{ is ") for each in dict.fromkeys(self.write.comparisons(clause)))
         return listed([inline(maths) + f" is {words[:-1]}" * bool(words) for maths, _, words in parts])
+
+    def remark(self, word: str, condition: Condition) -> str:
+        """For the end of a displayed line: `if a > 1`, or nothing if it always holds."""
+        return self.write.words(f"{word} ") + self.write.condition(condition) if any(condition) else ""
 
     def sentence(self, condition: Condition, claim: str) -> str:
         """`When a > 1 and b > 1, or when n = 0, ...`, or the claim alone if it always holds."""

@@ -55,7 +55,7 @@ def derivative_of(stage: Stage) -> Iterator[Block]:
             stage.slope(),
             "=",
             pen.kernel(each.kernel, stage.unknown),
-            pen.write.words("for ") + pen.write.condition((each.piece,)) if each.piece else "",
+            pen.remark("for", (each.piece,)),
         )
         for each in pieces
     )
@@ -94,7 +94,7 @@ def _solved(stage: Stage) -> Iterator[Block]:
     pen, write, unknown = stage.pen, stage.pen.write, stage.unknown
     (piece,), roots, cleared = stage.of_kind(Differentiated), stage.of_kind(Solved), stage.of_kind(Cleared)
     opening = f"For {pen.all_of(piece.piece)}, setting" if piece.piece else "Setting"
-    name = write(unknown)
+    name, side = write(unknown), pen.remark("for", (piece.piece,))
     if roots and roots[0].method == Method.HARMONIC:
         yield Paragraph("A combination of a cosine and a sine peaks at the angle of its two coefficients:")
         yield Display((Row(name, "=", write(roots[0].root)),))
@@ -114,7 +114,7 @@ def _solved(stage: Stage) -> Iterator[Block]:
         return
     root, method = roots[0].root, roots[0].method
     if method == Method.LINEAR:
-        yield Display((*rows, *[Row(name, "=", write(root))] * (left != name)))
+        yield Display((*rows[: -1 if left == name else None], Row(name, "=", write(root), side)))
         return
     yield Display(tuple(rows))
     if method == Method.QUADRATIC:
@@ -124,7 +124,7 @@ def _solved(stage: Stage) -> Iterator[Block]:
         )
     else:
         yield from _lambert(pen, root, unknown)
-    yield Display((Row(name, "=", write(root)),))
+    yield Display((Row(name, "=", write(root), side),))
 
 
 def _crossed(pen: Pen, piece: Differentiated) -> Iterator[Row]:
@@ -144,7 +144,9 @@ def _crossed(pen: Pen, piece: Differentiated) -> Iterator[Row]:
 def _lambert(pen: Pen, root: sp.Expr, unknown: sp.Symbol) -> Iterator[Block]:
     (call,), letter = root.atoms(sp.LambertW), pen.fresh("u", "w", "z", "v")
     meaning, own = isolated(root, call, unknown), pen.spell("times", pen.write(letter), pen.write(sp.exp(letter)))
-    yield Paragraph(f"With {inline(f'{pen.write(letter)} = {pen.write(meaning)}')}, this becomes")
+    yield Paragraph("In terms of")
+    yield Display((Row(pen.write(letter), "=", pen.write(meaning)),), ",")
+    yield Paragraph("this reads")
     yield Display((Row(own, "=", pen.write(call.args[0])),))
     branch = "lower" if call.args[1:] else "principal"
     yield Paragraph(f"Lambert's function {inline('W')} inverts the left side. Its {branch} branch gives the peak:")

@@ -9,6 +9,7 @@ from symmap.algebra.matrices import LogDeterminant
 from symmap.algebra.polynomial import symbols_of
 from symmap.algebra.signs import POSITIVE, Comparison
 from symmap.families import Family, find
+from symmap.families.arrays import Kind
 from symmap.model.kernel import Kernel
 from symmap.model.separation import Separator
 from symmap.model.statements import Statement
@@ -61,19 +62,22 @@ def _definitions(pen: Pen) -> Iterator[str]:
     model = pen.model
     for each in (each for each in model.statistics if each.symbol in model.inputs):
         name = sp.IndexedBase(each.symbol.name)[sp.Symbol("k")] if each.reducer == "count" else each.symbol
-        if each.reducer == "count" and model.arrays[each.term.name.partition("[")[0]].kind == "label":
+        if each.reducer == "count" and model.arrays[each.term.name.partition("[")[0]].kind == Kind.LABEL:
             weight = "the number" if each.weight == 1 else "the total weight"
             yield f"{pen(name)} for {weight} of observations in category {pen(name.indices[0])}"
         elif pen.write(name) != pen.write(each.definition):
             yield inline(f"{pen.write(name)} = {pen.write(each.definition)}")
-    for unknown in (each for each in model.unknowns if each.name in model.arrays):
-        size, *more = model.arrays[unknown.name].shape
-        if size.is_Symbol and not any(size == model.arrays[u.name].shape[0] for u in _earlier_arrays(pen, unknown)):
-            yield f"{pen(size)} for the number of {'rows' if more else 'entries'} of {pen(unknown)}"
+    used = {each for term in model.kernel for each in term.coefficient.symbols()}
+    used |= {each for u in model.unknowns if model.kind_of(u) != Kind.VECTOR for each in _sizes(pen, u.name)}
+    for size in (each for each in model.dimensions if each in used):
+        names = (*map(str, model.unknowns), *model.arrays)
+        name = next(each for each in names if size in _sizes(pen, each))
+        what = "entries" if len(shape := _sizes(pen, name)) == 1 else "rows" if size == shape[0] else "columns"
+        yield f"{pen(size)} for the number of {what} of {pen(sp.Symbol(name))}"
 
 
-def _earlier_arrays(pen: Pen, unknown: sp.Symbol) -> list[sp.Symbol]:
-    return [each for each in pen.model.unknowns[: pen.model.unknowns.index(unknown)] if each.name in pen.model.arrays]
+def _sizes(pen: Pen, name: str) -> tuple[sp.Expr, ...]:
+    return pen.model.arrays[name].shape if name in pen.model.arrays else ()
 
 
 def bayes(pen: Pen) -> Iterator[Block]:
@@ -144,13 +148,8 @@ def _density(pen: Pen, statement: Statement) -> Iterator[Row]:
         body = pen.over_sample("product", sample, body)
     moving = any(symbols_of(end) for end in (distribution.lower, distribution.upper)) and not distribution.discrete
     limited = moving or distribution.name in ("Uniform", "DiscreteUniform", "Truncated", "Density")
-    support = write.condition((tuple(distribution.support()),)) if limited and distribution.support() else ""
-    yield Row(
-        pen.density_of(name, known),
-        "=" if whole else pen.spell("propto"),
-        body,
-        write.words("for ") * bool(support) + support,
-    )
+    support = pen.remark("for", (tuple(distribution.support()),)) if limited else ""
+    yield Row(pen.density_of(name, known), "=" if whole else pen.spell("propto"), body, support)
 
 
 def _varying(density: sp.Expr, variables: set[sp.Symbol]) -> sp.Expr:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from symmap.algebra.signs import ALWAYS, Condition
+from symmap.algebra.matrices import Estimated
+from symmap.algebra.signs import Condition
 from symmap.render import array_steps, cases, scalar_steps, setting
 from symmap.render.beyond import beyond_the_mode, what_the_prior_does
 from symmap.render.document import Block, Display, Heading, Paragraph, Row, inline, listed
@@ -23,7 +24,7 @@ def result(pen: Pen) -> Iterator[Block]:
 def worked(pen: Pen) -> Iterator[Block]:
     for section in (setting.the_model, setting.bayes, setting.densities, setting.log_posterior):
         yield from section(pen)
-    model, others = pen.model, []
+    model, others = pen.model, list[cases.Case]()
     if _is_iterated(pen):
         yield from array_steps.partial_derivatives(pen)
     elif model.ranges[model.unknowns[0]].options:
@@ -31,20 +32,26 @@ def worked(pen: Pen) -> Iterator[Block]:
     else:
         condition = cases.worked_condition(pen)
         yield from _in_turn(pen, condition) if model.unknowns[1:] else _alone(Stage(pen, pen.solution.steps), condition)
-        is_kinked = any(isinstance(step, Differentiated) and step.piece for step in pen.solution.steps)
-        every, outcome = cases.unfolded(pen), pen.solution.worked.outcome
-        others = [each for each in every if every[1:] and (is_kinked or not _is_same(each, (condition, outcome)))]
-        if others:
-            yield Heading("Cases" if len(others) == len(every) else "Boundary cases")
-            yield Paragraph(f"The same reasoning settles {'each case' if others == every else 'what is left'}:")
+        if others := _other_cases(pen, condition):
+            are_all = others == cases.unfolded(pen)
+            yield Heading("Cases" if are_all else "Boundary cases" if pen.solution.closed_form else "Other cases")
+            yield Paragraph(f"The same reasoning settles {'each case' if are_all else 'what is left'}:")
             yield cases.as_items(pen, others)
     yield from _result(pen, others)
     yield from what_the_prior_does(pen)
     yield from beyond_the_mode(pen)
 
 
-def _is_same(first: cases.Case, second: cases.Case) -> bool:
-    return first[1] == second[1] and {*map(frozenset, first[0])} == {*map(frozenset, second[0])}
+def _other_cases(pen: Pen, condition: Condition) -> list[cases.Case]:
+    """What the working, which holds under `condition`, leaves open, and the result does not spell out either."""
+    every, clauses = cases.unfolded(pen), {*map(frozenset, condition)}
+    if not every[1:] or not cases.has_one_formula(pen):
+        return []
+    if any(isinstance(step, Lagrange) for step in pen.solution.steps):
+        return every[1:]
+    if any(isinstance(step, Differentiated) and step.piece for step in pen.solution.steps):
+        return every
+    return [(when, outcome) for when, outcome in every if {*map(frozenset, when)} != clauses]
 
 
 def _is_iterated(pen: Pen) -> bool:
@@ -102,9 +109,13 @@ def _in_turn(pen: Pen, condition: Condition) -> Iterator[Block]:
     for number, steps in enumerate(split_before(Collected, pen.solution.steps)):
         stage = Stage(pen, steps, number, is_alone=len(free) == 1)
         yield Heading(f"Maximising over {pen(stage.unknown)}")
-        if done:
-            yield Paragraph(f"Putting this {pen(done)} back into {inline(pen.ell(number - 1))} leaves")
-            profile = pen.up_to_constant(pen.kernel(stage.of_kind(Collected)[0].kernel))
+        if done is None:
+            yield Paragraph(pen.sentence(condition, "we can maximise over one unknown at a time."))
+        else:
+            kernel = stage.of_kind(Collected)[0].kernel
+            named = f", written {pen(sp.Symbol(f'{done}_hat'))}," * kernel.expression().has(Estimated)
+            yield Paragraph(f"Putting this {pen(done)}{named} back into {inline(pen.ell(number - 1))} leaves")
+            profile = pen.up_to_constant(pen.kernel(kernel))
             yield Display((Row(f"{pen.ell(number)}({pen.names(free)})", "=", profile),))
         free.remove(done := stage.unknown)
         if free:
@@ -113,6 +124,6 @@ def _in_turn(pen: Pen, condition: Condition) -> Iterator[Block]:
             yield from (*array_steps.stationary(stage), *array_steps.justification(stage))
         elif stage.of_kind(Differentiated):
             yield from (*scalar_steps.derivative_of(stage), *scalar_steps.solving(stage))
-            yield from justification(stage, ALWAYS if free else condition)
+            yield from justification(stage)
             for peak in () if stage.of_kind(Solved) else stage.of_kind(Maximised):
                 yield from (Paragraph("That is"), Display((Row(pen.write(done), "=", pen.write(peak.value)),)))

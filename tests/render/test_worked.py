@@ -42,7 +42,10 @@ def test_the_coin_from_model_to_numbers():
     ("model", "parts"),
     [
         ("x[i] ~ Normal(0, sd=s); s ~ HalfNormal(sd=b)", ["s^4 + n*b^2*s^2 - b^2*sum_x2 = 0", "a quadratic in s^2"]),
-        ("x ~ Poisson(r); r ~ LogNormal(0, 1)", ["With u = r", "u*exp(u) = exp(x - 1)", "r = LambertW(exp(x - 1))"]),
+        (
+            "x ~ Poisson(r); r ~ LogNormal(0, 1)",
+            ["In terms of u = r", "u*exp(u) = exp(x - 1)", "r = LambertW(exp(x - 1))"],
+        ),
         (
             "x ~ Normal(w, 1); w ~ Laplace(0, scale=1/c)",
             ["l'(w) = x + c - w for w < 0", "l'(w) = x - c - w for w > 0", "the maximum is at w = 0", "L1"],
@@ -50,13 +53,22 @@ def test_the_coin_from_model_to_numbers():
         ("Uniform + Pareto", ["ranges from max(max_x, m) to inf", "negative throughout", "smallest theta"]),
         ("x[i] ~ Cauchy(m, 1); m ~ Flat()", ["several local maxima", "No closed form", "is a root of"]),
         ("h ~ Binomial(N, p); N ~ Poisson(r)", ["= r*(1 - p)/(N - h)", "N <= h + r*(1 - p)", "floor(h + r*(1 - p))"]),
-        ("y ~ Normal(x, 1); x ~ Choice([-1, 1])", ["p(x = -1) = 1/2", "l(-1) =", "When y < 0", "x_MAP = -1"]),
+        ("y ~ Normal(x, 1); x ~ Choice([-1, 1])", ["p(x = -1) = 1/2", "l(-1) =", "x_MAP = -1 if y < 0"]),
         (
             "x[i] ~ Normal(mu, var=v); mu ~ Flat(); v ~ Flat()",
             ["hold v fixed", "mu = mean_x", "l_1(v) = -n*log(v)/2 - ss_x/(2*v) + const", "v_MAP = ss_x/n"],
         ),
         ("x[i] ~ Gamma(s, rate=r); s ~ Flat(); r ~ Flat()", ["dl/ds =", "dl/dr = n*s/r - sum_x", "r = n*s/sum_x"]),
-        ("Multinomial + Dirichlet", ["Lagrange", "lambda = n + sum(alpha[k]) - K", "p_MAP[k] ="]),
+        (
+            "Multinomial + Dirichlet",
+            [
+                "Lagrange",
+                "lambda = n + sum(alpha[k]) - K",
+                "p_MAP[k] =",
+                "weighted average",
+                "((alpha[k] - 1)/(sum(alpha[k]) - K))",
+            ],
+        ),
         (
             "y ~ MvNormal(X @ w, cov=s2*I); w ~ MvNormal(0, cov=t2*I)",
             ["dl/dw = X^T (y - X w)/s2 - w/t2", "(X^T X + (s2/t2) I) w = X^T y", "concave", "or s2/t2 beside"],
