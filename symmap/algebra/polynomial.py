@@ -251,6 +251,8 @@ def _partial(function: sp.Expr, position: int) -> sp.Expr:
     if isinstance(function, sp.Max | sp.Min) and len(function.args) == 2:
         lead = sp.sign(function.args[position - 1] - function.args[2 - position], evaluate=False)
         return (1 + lead) / 2 if isinstance(function, sp.Max) else (1 - lead) / 2
+    if isinstance(function, sp.lowergamma | sp.uppergamma) and position == 1:
+        return sp.Function(f"d_{type(function).__name__}")(*function.args)  # It has no elementary form.
     if isinstance(function, sp.sign):
         return sp.S.Zero
     return sp.sign(function.args[0]) if isinstance(function, sp.Abs) else function.fdiff(position)

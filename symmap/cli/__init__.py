@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from symmap.cli.check import check
 from symmap.cli.derive import derive
 from symmap.cli.emit import emit
 from symmap.cli.evaluate import evaluate
@@ -29,7 +30,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[derive, evaluate, emit, fit, families],
+    commands=[derive, evaluate, check, emit, fit, families],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="symmap", prog_name="symmap")

@@ -73,9 +73,10 @@ class Distribution:
 
     def _vanishes_at(self, end: sp.Expr) -> bool:
         factors = [factor.base if factor.is_Pow else factor for factor in self.factors]
+        factors += [side for factor in factors if isinstance(factor, sp.Min) for side in factor.args]
         factors += [inner for factor in factors if factor.is_Mul for inner in factor.args]
-        varying = (factor for factor in factors if self.variable in symbols_of(factor) and not factor.is_Function)
-        return any((f.base if f.is_Pow else f).xreplace({self.variable: end}) == 0 for f in varying)
+        bases = (factor.base if factor.is_Pow else factor for factor in factors)
+        return any(each.xreplace({self.variable: end}) == 0 for each in bases if each.is_Symbol or each.is_Add)
 
 
 def canonical(arguments: Sequence[tuple[Parameter, sp.Expr]]) -> list[sp.Expr]:

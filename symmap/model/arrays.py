@@ -22,8 +22,15 @@ from symmap.notation.expressions import element_parts, elements_of
 
 
 def is_about_arrays(statement: Statement) -> bool:
-    distribution = statement.distribution
-    return distribution.kind is not None or any(each.has(MatrixProduct) for each in distribution.factors)
+    return statement.distribution.kind is not None or _holds_product(statement.distribution)
+
+
+def _holds_product(value: Distribution | sp.Expr) -> bool:
+    return (
+        any(_holds_product(each) for _, each in value.arguments)
+        if isinstance(value, Distribution)
+        else value.has(MatrixProduct)
+    )
 
 
 def _plain(symbol: sp.Symbol) -> sp.Symbol:
@@ -66,8 +73,11 @@ class ArrayReader:
                 and statement.variable in self.shapes.found
                 and statement.distribution.name != "Flat"
             ):
-                self._uses(position)
-                self.shapes.expect(statement.variable, (self._sizes[position],))
+                self._expect(*self._uses(position)[0])
+            elif position not in self._sizes and statement.sample and self._sizes:
+                raise ModelError(
+                    f"A sample of numbers, '{statement.name}', cannot be mixed with arrays. Make it a vector."
+                )
         sizes = {each.sample.size.name for each in self.statements if each.sample and each.sample.size.is_Symbol}
         wishes = [
             (self.shapes.found[u][0], "K L" if self._kinds.get(u) in BY_CATEGORY else "d D p")
@@ -111,7 +121,11 @@ class ArrayReader:
         self.shapes.expect(value, (size, size) if kind == Kind.MATRIX else (size,))
         for symbol in symbols_of(value) & self.shapes.found.keys():
             if kind in BY_CATEGORY or value == symbol or (len(self.shapes.found[symbol]) == 2 and kind == Kind.MATRIX):
-                self._kinds.setdefault(symbol, kind)
+                known = self._kinds.setdefault(symbol, kind)
+                if (known in BY_CATEGORY) != (kind in BY_CATEGORY):
+                    raise ModelError(
+                        f"'{symbol}' is a {known} here and a {kind} there. Give probabilities a Dirichlet prior."
+                    )
 
     def arrays(self) -> dict[str, Array]:
         return {
@@ -146,7 +160,7 @@ class ArrayReader:
             raise ModelError(f"The arguments of {distribution.name} cannot be indexed. Stack the data, as in X @ w.")
         if isinstance(family, Family):
             centre, *spreads = canonical(arguments)
-            if not symbols_of(sp.Tuple(*spreads)).isdisjoint(self.shapes.found):
+            if sp.Tuple(*spreads).has(MatrixProduct, *self.shapes.found):
                 raise ModelError(f"The spread of {family.name} is one number. For a matrix, use MultivariateNormal.")
             vectors = (self.shapes.matrix(each, (size,)) for each in (statement.variable, centre))
             log_density = ENTRYWISE[family.name](*vectors, *spreads)
@@ -160,6 +174,8 @@ class ArrayReader:
                 raise ModelError(
                     f"The {parameter.keyword} of {family.name} cannot hold an unknown. Make it a constant."
                 )
+            if kind == Kind.SCALAR and (isinstance(value, sp.Tuple) or value.has(MatrixProduct, *self.shapes.found)):
+                raise ModelError(f"The {parameter.keyword} of {family.name} is one number, not an array.")
             converted.append((parameter, value := self._converted(value, kind, size)))
             conditions += self._conditions(parameter, value, kind, size)
             integers += [value] * (kind == Kind.SCALAR and parameter.domain.integer)

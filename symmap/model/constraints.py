@@ -104,8 +104,9 @@ class Constraints:
         return ModelError(f"{origin} requires {text(comparison.relation())}, which {reason}.")
 
     def _hold_inside(self, comparison: Comparison, origin: str) -> None:
-        # A discrete unknown can sit on its bounds, but its kernel is separated as that of a continuous one.
-        for signs in (comparison.signs - {0}, comparison.signs):
+        # A whole number sits on its bounds, and a range that is a single point has no inside.
+        is_whole = not self.facts.integers.isdisjoint(comparison.symbols & self.unknowns)
+        for signs in (comparison.signs - {0}, comparison.signs)[is_whole:]:
             try:
                 self.interior = self.interior.given(comparison.difference, signs)
             except Contradiction:

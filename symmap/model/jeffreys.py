@@ -55,7 +55,16 @@ def _information(statement: Statement, unknown: sp.Symbol, separator: Separator)
     distribution = statement.distribution
     if unknown in symbols_of(distribution.lower) | symbols_of(distribution.upper) or unknown in distribution.integers:
         raise _not_found(unknown, "the Fisher information is undefined where it is discrete or moves the support")
-    parts = separator.log_density(distribution.density)
+    bent = (
+        node
+        for _, value in distribution.arguments
+        if isinstance(value, sp.Expr)
+        for node in value.atoms(sp.Abs, sp.Min, sp.Max)
+    )
+    special = (node for factor in distribution.factors for node in factor.atoms(sp.erfc, sp.lowergamma, sp.uppergamma))
+    if distribution.kind or any(map(separator.varies, (*special, *bent))):
+        raise _not_found(unknown, f"no closed form was found for the Fisher information of this {distribution.name}")
+    parts = separator.log_density(*distribution.factors)
     score = total(polynomial(function).derivative(unknown) * coefficient for function, coefficient in parts.items())
     by_statistic = score.collect(frozenset({statement.variable}))
     fixed = by_statistic.pop(UNIT, ZERO).expression()

@@ -9,6 +9,7 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from symmap.algebra.matrices import MatrixFunction
 from symmap.algebra.signs import Comparison
 from symmap.errors import ModelError
 from symmap.families.distribution import Distribution
@@ -24,10 +25,16 @@ def check_mass(distribution: Distribution, unknowns: frozenset[sp.Symbol], condi
     """Integrate at pairs of valid points that differ only in the unknowns."""
     variable = distribution.variable
     symbols = sorted(distribution.symbols - {variable}, key=str)
-    relevant = [each for each in conditions if each.symbols <= {*symbols}]
+    relevant = [each for each in conditions if each.symbols <= {*symbols} and not each.left.has(MatrixFunction)]
 
     def compiled(expression: sp.Expr, *first: sp.Symbol) -> Callable[..., Any]:
-        return sp.lambdify([*first, *symbols], expression, "math", dummify=True, docstring_limit=0)
+        return sp.lambdify(
+            [*first, *symbols],
+            expression,
+            [{"re": float, "im": lambda value: 0.0}, "math"],
+            dummify=True,
+            docstring_limit=0,
+        )
 
     density, ends = compiled(distribution.density, variable), compiled([distribution.lower, distribution.upper])
     differences = compiled([each.left - each.right for each in relevant])

@@ -120,4 +120,6 @@ class Shapes:
         if value.is_Add:
             return sp.MatAdd(*(self.matrix(term, shape) for term in value.args)).doit(deep=False)
         scalar, core = value.as_independent(IDENTITY, *self.found, as_Add=False)
+        if core == value:
+            raise ModelError(f"Cannot read {text(value)}: arrays combine only by +, -, @ and scalar factors.")
         return scalar * self.matrix(core, shape)

@@ -99,6 +99,8 @@ def _rewrite(node: sp.Expr) -> sp.Expr:
     match node:
         case sp.Abs():
             return Magnitude(*args)
+        case sp.sign():
+            return Sign(*args)
         case sp.Max() | sp.Min():
             sign = 1 if isinstance(node, sp.Max) else -1
             return sign * reduce(Larger, (sign * arg for arg in args))

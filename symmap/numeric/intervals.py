@@ -106,6 +106,11 @@ def _delta(z: np.ndarray) -> np.ndarray:
     return peak[None] if len(z) == 1 else np.array([np.zeros_like(peak), peak])
 
 
+def _equality(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    may, must = (a[0] <= b[-1]) & (b[0] <= a[-1]), (a[0] == b[-1]) & (b[0] == a[-1])
+    return 1.0 * np.array([may] if len(a) == len(b) == 1 else [must, may])
+
+
 def _polygamma(order: np.ndarray, z: np.ndarray) -> np.ndarray:
     k = int(order.item())
     return special.digamma(z) if k == 0 else (-1) ** (k + 1) * special.factorial(k) * special.zeta(k + 1, z)
@@ -160,6 +165,7 @@ RULES: dict[type, Rule] = {
     sp.Pow: power,
     sp.exp: _monotone(np.exp),
     sp.log: _monotone(np.log, floor=0),
+    sp.KroneckerDelta: _equality,
     sp.atan: _monotone(np.arctan),
     sp.erf: _monotone(special.erf),
     sp.erfc: _monotone(special.erfc),

@@ -122,6 +122,6 @@ class ArrayEvaluator:
 
     def _mark_infinite(self, values: np.ndarray, codes: np.ndarray) -> None:
         """An end that an empty sample leaves open is infinite, so it is no maximum."""
-        if len(self.program.finite) < len(self.program.arguments):
+        if len(self.program.finite) < len(self.program.arguments) or any(each.profile for each in self._implicit):
             far = np.isinf(values).any(axis=0)
             values[:, far], codes[far] = np.nan, _CODES[Status.NO_MAXIMUM]

@@ -19,6 +19,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("Add", "Ordered"), lambda *terms: reduce(operator.add, map(np.asarray, terms))),
     "Mul": lambda *factors: reduce(operator.mul, map(np.asarray, factors)),
     "KroneckerDelta": lambda first, second: np.where(np.asarray(first) == second, sp.S.One, sp.S.Zero),
+    "Pow": operator.pow,
+    "Rows": lambda *rows: np.array(rows),
     "MatrixProduct": operator.matmul,
     "Transposed": np.transpose,
     "Solve": _solve,

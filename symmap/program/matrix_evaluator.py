@@ -17,6 +17,7 @@ from symmap.program.iteration import Iteration
 from symmap.program.languages import NUMPY
 from symmap.program.lowering import lower
 from symmap.program.matrix_inputs import Arrays, MatrixInputs
+from symmap.program.reduction import as_numbers
 from symmap.program.stable import Stabiliser
 from symmap.solve.outcomes import Answer, Implicit
 from symmap.solve.solution import Solution
@@ -40,6 +41,12 @@ class MatrixEvaluator:
     def reduce(self, values: Mapping[Any, Any]) -> dict[str, Any]:
         found = self._checked(values)
         return {s.name: found[s.name] if np.ndim(found[s.name]) else float(found[s.name]) for s in self.model.inputs}
+
+    def check(self, values: Mapping[Any, Any]) -> None:
+        """Raise where the values given so far, which need not be all, disagree in shape or break a rule."""
+        given = {name: as_numbers(name, value) for name, value in self.inputs.named(values).items()}
+        self._checked.sizes(given)
+        self._check_rules(given)
 
     def _outcome(self, found: Arrays) -> tuple[Answer | Implicit, tuple[Any, ...]]:
         try:

@@ -28,7 +28,7 @@ class MatrixInputs:
         for name, value in given.items():
             if not np.isfinite(value).all():
                 raise InputError(f"'{name}' holds {value[~np.isfinite(value)].flat[0]}. Remove or replace it.")
-        sizes = self._sizes(given)
+        sizes = self.sizes(given)
         found: Arrays = (
             given if convert is as_numbers else {name: convert(name, value) for name, value in named.items()}
         )
@@ -56,7 +56,7 @@ class MatrixInputs:
             raise InputError(f"Nothing shows the dimension {missing[0]}. Give it, as in {missing[0]}=3.")
         return found
 
-    def _sizes(self, given: Arrays) -> dict[str, int]:
+    def sizes(self, given: Arrays) -> dict[str, int]:
         """Each dimension and sample size, from the first value that shows it. All others must agree."""
         model, sizes, witness = self.model, dict[str, int](), dict[str, str]()
 

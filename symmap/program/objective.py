@@ -55,8 +55,9 @@ def objective_of(
             extra += named(Select(size, 0, stabilise(slope.factored()))) * unknown
         squares.append((curvature, slope, named(centre)))
     terms = _with_terms_of(unsummed, centred(problem.kernel, unknown, squares))
+    terms = _with_powers_joined(unknown, terms)
     if searched:
-        terms = _with_gammas_paired(model, unknown, _with_powers_joined(unknown, terms))
+        terms = _with_gammas_paired(model, unknown, terms)
     for term in terms:
         function = over(term.sample, "sum", term.function) if term.sample else unwrapped(term.function)
         extra += named(stabilise(term.coefficient.factored())) * function

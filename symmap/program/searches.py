@@ -21,6 +21,7 @@ from symmap.solve.problem import Problem
 from symmap.solve.tidying import unwrapped
 from symmap.status import STATUSES, Status
 
+_WITHOUT_DERIVATIVES = (sp.Abs, sp.Min, sp.Max, sp.lowergamma, sp.uppergamma)
 Arrays = Mapping[str, np.ndarray]
 
 
@@ -85,7 +86,7 @@ class SeveralUnknownsSearch:
         self.model, unknowns = model, model.unknowns
         kernel = Kernel.of(replace(term, function=unwrapped(term.function)) for term in model.kernel)
         derivatives = None
-        if not any(node.has(*unknowns) for term in kernel for node in term.function.atoms(sp.Abs, sp.Min, sp.Max)):
+        if not any(node.has(*unknowns) for term in kernel for node in term.function.atoms(*_WITHOUT_DERIVATIVES)):
             slopes = [
                 Kernel(
                     tuple(Term(t.coefficient, derivative(t.function, u), t.sample) for t in kernel if t.function.has(u))

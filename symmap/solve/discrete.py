@@ -6,9 +6,10 @@ from functools import cached_property
 
 import sympy as sp
 
-from symmap.algebra.nodes import is_infinite
+from symmap.algebra.nodes import is_infinite, is_undefined
 from symmap.algebra.polynomial import ONE, UNIT, ZERO, Polynomial, polynomial, quotient
 from symmap.algebra.signs import NEGATIVE, NONZERO, POSITIVE, Comparison
+from symmap.errors import ModelError
 from symmap.model.record import Option
 from symmap.solve.continuous import ContinuousSolver
 from symmap.solve.outcomes import Answer, Contest, Implicit, NoFormula, Outcome
@@ -43,19 +44,24 @@ class ChoiceSolver:
         return Contest(answers, tuple(possible.values()), threshold)
 
     def _height(self, path: Path, option: Option) -> sp.Expr | None:
-        if option.residual.has(sp.zoo, sp.nan) or not path.holds(option.weight, POSITIVE):
+        if option.residual is sp.nan or not path.holds(option.weight, POSITIVE):
             return None
         if not all(path.compares(each.left, each.right, each.signs) for each in option.conditions):
             return None
         # A likelihood is finite, so where its kernel is not, the data are impossible.
-        kernel = finite_part(self.problem, path, option.value)
+        problem = self.problem
+        try:
+            kernel = finite_part(problem, path, option.value)
+        except NoFormula:
+            kernel = problem.kernel
         if kernel is None:
             return None
-        return (
-            height(self.problem, path, kernel, option.value)
-            + option.residual
-            + self.problem.at(sp.log(self.problem.unknown), option.weight)
-        )
+        value = height(problem, path, kernel, option.value) + option.residual
+        if is_undefined(value):
+            raise ModelError(
+                f"The likelihood is not defined at {problem.unknown} = {option.value}. Leave that value out."
+            )
+        return value + problem.at(sp.log(problem.unknown), option.weight)
 
     def _threshold(self, path: Path, first: sp.Expr, second: sp.Expr) -> Comparison:
         """`first > second`, solved for the observation or statistic in which it is linear, if there is one."""

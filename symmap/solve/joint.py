@@ -39,6 +39,8 @@ _PRECEDENCE = (Status.NO_MAXIMUM, Status.UNBOUNDED, Status.NOT_UNIQUE, Status.BO
 def joint_answer(unknowns: Sequence[sp.Symbol], statuses: Sequence[Status], values: dict[sp.Symbol, sp.Expr]) -> Answer:
     """A pole is one point only if it was met last, when no other unknown was left free."""
     status = min(statuses, key=_PRECEDENCE.index)
+    if any(value.has(sp.zoo) for value in values.values()):  # One unknown's end sends another to infinity.
+        status, values = Status.NO_MAXIMUM, {}
     if Status.NOT_UNIQUE in statuses or len(values) < len(unknowns) or any(v is sp.nan for v in values.values()):
         return Answer(status, (sp.nan,) * len(unknowns))
     return Answer(status, tuple(values[unknown] for unknown in unknowns))
@@ -51,7 +53,7 @@ def joint_facts(model: Model) -> Facts:
         facts = facts.given(unknown, model.interior.signs(unknown))
         for side, own, opposite in ((1, bounds.lowers, bounds.uppers), (-1, bounds.uppers, bounds.lowers)):
             for bound in (bound for bound in own if bound.is_number or not opposite):
-                facts = facts.given(unknown - bound, frozenset({side}))
+                facts = facts.given(unknown - bound, frozenset({side, *[0] * bounds.integer}))
     lowest = {each.term: each.symbol for each in model.statistics if each.reducer == "min"}
     for each in (each for each in model.statistics if each.reducer == "max" and each.term in lowest):
         spread = polynomial(each.symbol - lowest[each.term])
@@ -151,6 +153,12 @@ class JointSolver:
                 function = tidy(substituted(function, {unknown: value}))
                 fixed, function = function.as_independent(*free, *elements_of(function), as_Add=False)
                 multiple *= fixed
+                if isinstance(function, sp.log) and not term.sample and not function.args[0].is_Add:
+                    for each, power in (
+                        Separator(frozenset(free), self.model.interior).log_density(function.args[0]).items()
+                    ):
+                        multiples.setdefault((each, None), []).append(multiple * power)
+                    continue
             if function != 1 and multiple != 0:
                 multiples.setdefault((function, term.sample), []).extend(
                     sp.Add.make_args(sp.expand_mul(multiple, deep=False))

@@ -105,13 +105,13 @@ def test_a_bad_model_is_told_why(model, options, message):
         "exp(10^300*log(7))",
         "exp(" * 200 + "r" + ")" * 200,
         "r + " * limits.TEXT_LENGTH + "1",
-        "r + " + "*".join(f"(a{k} + b{k})" for k in range(30)),
+        "*".join(f"(a{k} + b{k})" for k in range(30)),
     ],
     ids=lambda text: text[:20],
 )
 def test_limits(argument):
     with pytest.raises(symmap.LimitError):
-        symmap.derive(f"x ~ Normal({argument}, sd=1); r ~ Flat()", unknowns=["r"] if "r" in argument else None)
+        symmap.derive(f"x ~ Normal(r + {argument}, sd=1); r ~ Flat()")
 
 
 @settings(max_examples=250)

@@ -31,7 +31,9 @@ FORMULAS = {
     "x[i] ~ Weibull(k, s); s ~ Flat()": "(sum_x_pow_k/n)**(1/k)",
     "x[i] ~ Bernoulli(sigmoid(t)); t ~ Flat()": "log(sum_x/(n - sum_x))",
     "h ~ Binomial(n, p); p ~ Jeffreys()": "(h - 1/2)/(n - 1)",
-    "x[i] ~ Choice([2, 1, 0], [p^2, 2*p*(1-p), (1-p)^2]); p ~ Flat()": "(2*count_x_2 + count_x_1)/(2*(count_x_0 + count_x_1 + count_x_2))",
+    "x[i] ~ Choice([2, 1, 0], [p^2, 2*p*(1-p), (1-p)^2]); p ~ Flat()": (
+        "(2*count_x_2 + count_x_1)/(2*(count_x_0 + count_x_1 + count_x_2))"
+    ),
     "k ~ Hypergeometric(N, K, m); N ~ Flat()": "floor(K*m/k)",
     "x ~ LogNormal(m, sd=s)": "exp(m - s**2)",
     "x ~ Weibull(k, s)": "s*((k - 1)/k)**(1/k)",
