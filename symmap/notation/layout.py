@@ -176,7 +176,7 @@ class Layout(ABC):
         bottom += [sp.Integer(multiple.q)] * (multiple.q != 1)
         mixed = [(s, k) for s in (top, bottom) for k, f in enumerate(s) if f.is_Add and any(map(is_negated, f.args))]
         for side, position in mixed:
-            if negative and (absorb or self._is_upside_down(side[position])):
+            if negative and (absorb or (side is top and self._is_upside_down(side[position]))):
                 negative, side[position] = False, -side[position]
                 break
         top, bottom = self.style.factors(self._one_root(top)), self.style.factors(self._one_root(bottom))

@@ -60,6 +60,8 @@ def recognise(problem: Problem, preferred: str) -> Member | None:
     rename = {problem.unknown: _VARIABLE}
     kernel = {substituted(term.function, rename): unwrapped(term.coefficient.expression()) for term in problem.kernel}
     families = [each for each in declared() if isinstance(each, Family) and each.discrete == problem.range.integer]
+    needed = _freedom(kernel)
+    families = [each for each in families if len(each.slots) >= needed]
     # With an empty kernel, a family whose terms must all vanish is a poorer name than one that has none.
     families.sort(key=lambda each: (each.name != preferred, not kernel and bool(_kernel_of(each))))
     for cut in (False, True):
@@ -67,6 +69,14 @@ def recognise(problem: Problem, preferred: str) -> Member | None:
             if _is_cut(family, problem) is cut and (member := _member(family, kernel, problem, cut=cut)):
                 return member
     return None
+
+
+def _freedom(kernel: Parts) -> int:
+    """How many coefficients, at least, vary independently. It spares building the kernels of smaller families."""
+    count, seen = 0, frozenset[sp.Symbol]()
+    for symbols in sorted(map(symbols_of, kernel.values()), key=len):
+        count, seen = count + bool(symbols - seen), seen | symbols
+    return count
 
 
 def _is_cut(family: Family, problem: Problem) -> bool | None:

@@ -6,11 +6,11 @@ import sympy as sp
 
 from symmap.families.arrays import Kind
 from symmap.render.document import Block, Display, Heading, Paragraph, Row, inline
+from symmap.render.joint import iteration_note
 from symmap.render.pen import Pen
 from symmap.render.scalar_steps import Stage, digamma_note
 from symmap.solve import conditionals
-from symmap.solve.concavity import is_concave
-from symmap.solve.outcomes import Answer, Implicit
+from symmap.solve.outcomes import Answer
 from symmap.solve.steps import Gradient, Justified, Lagrange, Maximised, Reason, SoftThreshold
 
 
@@ -90,20 +90,14 @@ def updates(pen: Pen) -> Iterator[Block]:
             rows.append(Row(write(unknown), "=", write(main.values[0]), pen.remark("if", alone.summary[0].condition)))
         else:
             unsolved.append(unknown)
-    prose = "No closed form was found."
-    yield Paragraph(prose + " Holding the other unknowns fixed, the maximum is at" * bool(rows))
-    yield from [Display(tuple(rows))] * bool(rows)
-    for step in steps:
-        yield from _soft_threshold(pen, step) if isinstance(step, SoftThreshold) else ()
-    notes = [f"The best {pen(each)} given the rest is found numerically." for each in unsolved if rows]
-    outcomes = [region.outcome for region in pen.solution.principal if isinstance(region.outcome, Implicit)]
-    if outcomes and (profile := outcomes[0].profile):
-        notes.append(f"The others follow from {pen(profile.unknown)}, so one search over it finds the global maximum.")
-    elif all(each.unimodal for each in outcomes) or (not model.arrays and is_concave(model)):
-        notes.append(f"As {inline(pen.ell())} is concave, the maximum that iteration finds is the global one.")
-    else:
-        notes.append("We iterate from several starts and take the best maximum, which need not be the global one.")
-    yield Paragraph(" ".join(notes))
+    yield Paragraph("No closed form was found.")
+    if rows:
+        yield from (Paragraph("Holding the other unknowns fixed, the maximum is at"), Display(tuple(rows)))
+    for step in (each for each in steps if isinstance(each, SoftThreshold)):
+        yield from _soft_threshold(pen, step)
+    for unknown in unsolved if rows else ():
+        yield Paragraph(f"The best {pen(unknown)} given the rest is found numerically.")
+    yield Paragraph(iteration_note(pen.solution, pen))
 
 
 def _soft_threshold(pen: Pen, step: SoftThreshold) -> Iterator[Block]:

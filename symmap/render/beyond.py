@@ -27,19 +27,14 @@ def what_the_prior_does(pen: Pen) -> Iterator[Block]:
 def _beside_the_mle(pen: Pen, effect: PriorEffect) -> Iterator[Block]:
     model, write = pen.model, pen.write
     if not shares(model)[1].terms and not model.transform and not any(r.options for r in model.ranges.values()):
-        within = " within the prior's range" * any(
-            s.distribution.support() for s in model.statements if model.is_prior(s)
-        )
+        is_cut = any(each.distribution.support() for each in model.statements if model.is_prior(each))
+        within = " within the prior's range" if is_cut else ""
         yield Paragraph(f"With a flat prior, the MAP estimate is the maximum-likelihood estimate{within}.")
         return
     # The MLE of more unknowns takes long to find, and fills a page.
-    if (
-        len(model.unknowns) < 3
-        and effect.mle
-        and effect.likelihood
-        and not any(value.has(sp.Piecewise) for value in effect.mle.values())
-    ):
-        mles = ((sp.Symbol(name), value) for name, value in effect.mle.items())
+    mle = effect.mle if len(model.unknowns) < 3 else {}
+    if mle and effect.likelihood and not any(value.has(sp.Piecewise) for value in mle.values()):
+        mles = ((sp.Symbol(name), value) for name, value in mle.items())
         own = pen.layout_for(effect.likelihood.model)
         yield Paragraph("Without the prior, the likelihood alone would give")
         yield Display(tuple(Row(pen.estimate(pen.entry(u, value), "ML"), "=", own(value)) for u, value in mles))
@@ -84,11 +79,8 @@ def _penalties(pen: Pen, effect: PriorEffect) -> Iterator[Block]:
 
 
 def _penalty_row(pen: Pen, penalty: Penalty) -> Row:
-    known = [
-        each
-        for each in pen.model.unknowns
-        if each in symbols_of(penalty.function * penalty.strength) - {penalty.unknown}
-    ]
+    others = symbols_of(penalty.function * penalty.strength) - {penalty.unknown}
+    known = [each for each in pen.model.unknowns if each in others]
     left = pen.spell("log", pen.density_of(pen.write(penalty.unknown), pen.names(known)))
     return Row(f"-{left}", "=", pen.up_to_constant(pen.write(penalty.strength * penalty.function)))
 

@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 from symmap.notation.names import GREEK_NAMES
 
 _TOKEN = re.compile(r"\\(?:begin|end)\{\w+\}|\\[A-Za-z]+\*?|\\.|.", re.DOTALL)
-_TEXT_BREAK = re.compile(r" +(?=[-+*=] |for |if )|(?<=,) |(?<! )(?=[*/])")
+_TEXT_BREAK = re.compile(r" +(?=[-+*=] |for |if |and |or )|(?<=,) |(?<! )(?=[*/])")
 _OPENING, _CLOSING = ("{", r"\left", r"\begin", "("), ("}", r"\right", r"\end", ")")
 _SPACES = (" ", r"\,", "\\ ")
 _RELATIONS = ("=", "<", ">", r"\le", r"\ge", r"\ne", r"\approx", r"\sim", r"\propto")

@@ -148,10 +148,11 @@ def conclusion(pen: Pen, shown: list[Case] | None) -> Iterator[Block]:
 
 
 def _notes(pen: Pen) -> Iterator[Block]:
-    solution, notes = pen.solution, []
-    for each in {each for formula in solution.formulas or () for each in formula.atoms(Estimated)}:
-        notes.append(f"Here {pen(each.args[0])} is the estimate of {pen(sp.Symbol(each.args[0].name[:-4]))}.")
-    yield from [Paragraph(" ".join(notes))] * bool(notes)
+    solution = pen.solution
+    for name in sorted(
+        {each.args[0] for formula in solution.formulas or () for each in formula.atoms(Estimated)}, key=str
+    ):
+        yield Paragraph(f"Here {pen(name)} is the estimate of {pen(sp.Symbol(name.name.removesuffix('_hat')))}.")
     for unknown, mode in ordinary_mode(pen.model):
         yield Paragraph(f"A mode depends on the scale. That of {pen(unknown)} itself is")
         yield Display((Row("", "", pen.write(mode)),))

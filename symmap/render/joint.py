@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+import sympy as sp
+
 from symmap.algebra.matrices import Estimated
 from symmap.notation.text import TextLayout
 from symmap.solve import conditionals, marginal_modes
@@ -21,13 +23,17 @@ def update_lines(solution: Solution, write: TextLayout, describe: Callable[[Solu
             yield from _soft_threshold(step, write)
     for conditional in conditionals(solution).values():
         yield from (f"  {line}" for line in describe(conditional))
+    yield f"  {iteration_note(solution, write)}"
+
+
+def iteration_note(solution: Solution, write: Callable[[sp.Basic], str]) -> str:
+    """What is known of the maximum that a numeric method finds for several unknowns."""
     outcomes = [region.outcome for region in solution.principal if isinstance(region.outcome, Implicit)]
     if outcomes and (profile := outcomes[0].profile):
-        yield f"  The others follow from {profile.unknown}, so one search over it finds the global maximum."
-    elif all(each.unimodal for each in outcomes) or (not model.arrays and is_concave(model)):
-        yield "  The posterior is log-concave, so the maximum that iteration finds is the global one."
-    else:
-        yield "  The best maximum from several starts is taken. It is not proved to be the global one."
+        return f"The others follow from {write(profile.unknown)}, so one search over it finds the global maximum."
+    if all(each.unimodal for each in outcomes) or (not solution.model.arrays and is_concave(solution.model)):
+        return "The posterior is log-concave, so the maximum that iteration finds is the global one."
+    return "The best maximum from several starts is taken. It is not proved to be the global one."
 
 
 def _soft_threshold(step: SoftThreshold, write: TextLayout) -> Iterator[str]:

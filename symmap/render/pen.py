@@ -40,6 +40,8 @@ _SPELLINGS = {
     "determinant": ("det({})^({})", r"\lvert {} \rvert^{{{}}}"),
     "mean": ("E[{}]", r"\operatorname{{E}}[{}]"),
     "variance": ("Var[{}]", r"\operatorname{{Var}}[{}]"),
+    "dots": ("...", r"\dots"),
+    "power": ("{}^{}", "{}^{{{}}}"),
     "power of ten": ("{}e{}", r"{} \times 10^{{{}}}"),
 }
 

@@ -36,12 +36,12 @@ def the_model(pen: Pen) -> Iterator[Block]:
     else:
         yield Paragraph(f"We seek the most probable {unknowns}, given that")
     yield Display(tuple(rows), "," if rules else ".")
-    notes = [f"where {pen.all_of(rules)}."] if rules else []
-    weights = dict.fromkeys(sample.weight for sample in model.samples if sample.weight)
-    notes += [f"Each observation's log-likelihood has the weight {pen(weight)}." for weight in weights]
+    if rules:
+        yield Paragraph(f"where {pen.all_of(rules)}.")
+    for weight in dict.fromkeys(sample.weight for sample in model.samples if sample.weight):
+        yield Paragraph(f"Each observation's log-likelihood has the weight {pen(weight)}.")
     if definitions := list(_definitions(pen)):
-        notes.append(f"We write {listed(definitions)}.")
-    yield from [Paragraph(" ".join(notes))] * bool(notes)
+        yield Paragraph(f"We write {listed(definitions)}.")
 
 
 def _rules(pen: Pen) -> list[Comparison]:
@@ -106,15 +106,12 @@ def densities(pen: Pen) -> Iterator[Block]:
     both = f"The likelihood and the prior{'s' * (priors > 1)} are"
     yield Paragraph(product + both if pen.data else "The density is")
     yield Display(tuple(row for each in statements for row in _density(pen, each)))
-    notes = [
-        f"Jeffreys' prior for {pen(each.variable)} is the square root of the Fisher information."
-        for each in statements
-        if each.distribution.name == "Jeffreys"
-    ]
+    for each in (each for each in statements if each.distribution.name == "Jeffreys"):
+        yield Paragraph(f"Jeffreys' prior for {pen(each.variable)} is the square root of the Fisher information.")
     if ranges := [each for unknown in model.unknowns for each in _range(pen, unknown)]:
-        notes.append(f"Here {listed(ranges)}.")
-    notes += [f"The density is zero unless {pen.all_of(model.unsolved)}."] if model.unsolved else []
-    yield from [Paragraph(" ".join(notes))] * bool(notes)
+        yield Paragraph(f"Here {listed(ranges)}.")
+    if model.unsolved:
+        yield Paragraph(f"The density is zero unless {pen.all_of(model.unsolved)}.")
 
 
 def _range(pen: Pen, unknown: sp.Symbol) -> Iterator[str]:
@@ -142,10 +139,10 @@ def _density(pen: Pen, statement: Statement) -> Iterator[Row]:
         density, whole = _varying(density, {statement.variable, *pen.model.unknowns}), False
     body = write.density(density, statement.variable)
     if sample:
-        body = write.bracket(body) if distribution.density.is_Add or sample.weight else body
-        power = write(sample.weight) if sample.weight else ""
-        body += (f"^{{{power}}}" if pen.is_latex else f"^{power}") * bool(power)
-        body = pen.over_sample("product", sample, body)
+        body = write.bracket(body) if density.is_Add or sample.weight else body
+        body = pen.over_sample(
+            "product", sample, pen.spell("power", body, write(sample.weight)) if sample.weight else body
+        )
     moving = any(symbols_of(end) for end in (distribution.lower, distribution.upper)) and not distribution.discrete
     limited = moving or distribution.name in ("Uniform", "DiscreteUniform", "Truncated", "Density")
     support = pen.remark("for", (tuple(distribution.support()),)) if limited else ""
@@ -176,10 +173,8 @@ def _exponentiated(pen: Pen, log_density: sp.Expr) -> str:
 
 def log_posterior(pen: Pen) -> Iterator[Block]:
     model, write = pen.model, pen.write
-    statements = sorted(
-        zip(model.statements, model.contributions, strict=True), key=lambda pair: model.is_prior(pair[0])
-    )
-    terms = [term for statement, kernel in statements for term in _logarithm(pen, statement, kernel)]
+    kernels = dict(zip(model.statements, model.contributions, strict=True))
+    terms = [term for each in sorted(kernels, key=model.is_prior) for term in _logarithm(pen, each, kernels[each])]
     yield Heading(title := "Log-posterior" if pen.data else "Log-density")
     opening = "Taking logarithms does not move the maximum."
     if transform := model.transform:
@@ -188,9 +183,7 @@ def log_posterior(pen: Pen) -> Iterator[Block]:
             f" On the scale of {pen(transform.function)} the density is divided by the slope of that function, which"
             f" adds {pen(transform.log_jacobian.expression())}."
         )
-    weights = [
-        f"{pen.spell('log', pen.density_of(write(each)))}" for each in model.unknowns if model.ranges[each].options
-    ]
+    weights = [pen.spell("log", pen.density_of(write(each))) for each in model.unknowns if model.ranges[each].options]
     collected = pen.terms(model.kernel)
     forms = [write.joined([*each, *((False, w) for w in weights)] or [(False, "0")]) for each in (terms, collected)]
     forms = forms[:1] if sorted(terms) == sorted(collected) else forms

@@ -1,6 +1,5 @@
 """A posterior at given values, as a record and as terminal text."""
 
-import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
@@ -10,6 +9,9 @@ import numpy as np
 
 from symmap.errors import InputError
 from symmap.posterior import Posterior
+from symmap.render.figures import extra_digits
+
+_NOT_FINITE = {"nan": "undefined", "inf": "infinite", "-inf": "minus infinity"}
 
 
 @np.errstate(all="ignore")
@@ -38,23 +40,22 @@ def described(posterior: Posterior, values: Mapping[Any, Any], level: float) -> 
     return record
 
 
-def _number(value: Any) -> str:
-    if np.ndim(value):
-        return f"[{', '.join(map(_number, value))}]"
-    if not math.isfinite(value):
-        return "undefined" if math.isnan(value) else "infinite" if value > 0 else "minus infinity"
-    return f"{value:.{6 + max(0, len(f'{abs(value):.0f}') - 2) * (abs(value) < 1e11)}g}"
-
-
 def summary_text(record: Mapping[str, Any]) -> str:
     if not record.get("proper", True):
         return "Posterior: improper. Its mass is infinite, so it has no mean, sd, median or interval."
-    arguments = ", ".join(f"{keyword}={_number(value)}" for keyword, value in record.get("parameters", {}).items())
+    digits = 6 + max(extra_digits(record.get("interval", (0, 0))) - 2, 0)
+
+    def number(value: Any) -> str:
+        if np.ndim(value):
+            return f"[{', '.join(map(number, value))}]"
+        return _NOT_FINITE.get(str(value)) or f"{value:.{digits}g}"
+
+    arguments = ", ".join(f"{keyword}={number(value)}" for keyword, value in record.get("parameters", {}).items())
     family = f"{record['family']}({arguments})" if record["family"] else "not of a known family"
-    cut = ", truncated to [{:.6g}, {:.6g}]".format(*record["truncation"]) if "truncation" in record else ""
-    rows = {name: _number(record[name]) for name in ("mean", "sd", "median") if name in record}
+    cut = ", truncated to [{:.15g}, {:.15g}]".format(*record["truncation"]) if "truncation" in record else ""
+    rows = {name: number(record[name]) for name in ("mean", "sd", "median") if name in record}
     if "interval" in record:
-        rows[f"{100 * record['level']:g}% interval"] = " to ".join(map(_number, record["interval"]))
+        rows[f"{100 * record['level']:g}% interval"] = " to ".join(map(number, record["interval"]))
     if normal := record.get("laplace"):
-        rows["Laplace"] = f"Normal({_number(normal['mean'])}, sd={_number(normal['sd'])})"
+        rows["Laplace"] = f"Normal({number(normal['mean'])}, sd={number(normal['sd'])})"
     return "\n".join([f"Posterior: {family}{cut}", *(f"  {label:<13} {value}" for label, value in rows.items())])

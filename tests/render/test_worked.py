@@ -96,6 +96,7 @@ def test_a_change_of_scale_shows_both_modes():
         ("x[i] ~ Normal(0, var=v); v ~ Jeffreys()", {"x": [1, 2]}, "has an infinite mean"),
         ("x[i] ~ Normal(0, sd=s); s ~ Flat()", {"x": [1]}, "The posterior is improper"),
         ("h ~ Bernoulli(p); p ~ Choice([0.25, 0.75])", {"h": 1}, "p = 0.75 | h) = 0.75"),
+        ("x ~ Normal(mu, 1); mu ~ Flat()", {"x": 1e9}, "between 999999998.04 and 1000000001.96"),
         ("Multinomial + Dirichlet", {"c": [1, 2], "alpha": 2}, "p_MAP = (0.4, 0.6)"),
     ],
 )
