@@ -1,3 +1,4 @@
+import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -47,11 +48,11 @@ def fit(
             raise InputError(f"--json does not go with {output}. Leave it out, or write to a .json file.")
         if Path(output).exists() and Path(file).exists() and Path(output).samefile(file):
             raise InputError(f"{output} is the input, which the estimates would replace. Choose another path.")
-    source = click.get_binary_stream("stdin") if file == "-" else file
+    source = sys.stdin.buffer if file == "-" else file
     columns = _columns(column, derivation)
     with warnings.catch_warnings(action="ignore", category=data.FitWarning):
         result = data.fit(derivation.solution, source, read_values(values), columns=columns, progress=True, **options)
-    stdout = click.get_binary_stream("stdout")
+    stdout = sys.stdout.buffer
     if output:
         result.save(output)
     elif stdout.isatty() and not as_json:

@@ -54,16 +54,16 @@ def fit(
         raise InputError(f"The level must lie between 0 and 1, such as 0.95, not {level!r:.20}.")
     method = _method(bind(solution, values, columns, each_row=each_row), groups, level if summary else None)
     wanted = {
-        column: f"Give {name} a value, as in {name}=2, or name its column, as in --column {name}=NAME."
+        column: f"Give a value, as in {name}=2, or name the column, as in --column {name}=NAME."
         for name, own in method.columns.items()
         for column in own
     }
-    wanted |= dict.fromkeys(groups, "Group by one of those.")
+    wanted |= dict.fromkeys(groups, "Give --by once for each column to group by.")
     database = Database(progress)
     try:
         table, outcome = _run(method, Reader(database, wanted, method.numeric, decimal, encoding, sheet), source)
     finally:
-        database.finish()
+        database.clear_scratch()
     notes = list(table.notes)
     if not outcome.rows:
         raise InputError(f"There are no rows below the header of {table.name}. Check that it is the right table.")

@@ -16,7 +16,7 @@ from symmap.families.arrays import Kind
 from symmap.program import evaluator_of
 from symmap.program.estimate import Estimate
 from symmap.sql import DIALECTS
-from symmap.sql.binding import Binding, pooled
+from symmap.sql.binding import Binding, finite_number, pooled
 from symmap.sql.printer import SqlPrinter
 from symmap.sql.query import names_of
 from symmap.status import Status
@@ -46,7 +46,12 @@ class ArrayFit:
             raise InputError(f"In a model of vectors, '{others[0]}' cannot be a column. Give it a value.")
         # Counts pool by adding up, and a response in one column is already a vector over the rows.
         single = [name for name in data if self.kinds[name] == Kind.VECTOR and self.parts[name][1:]]
-        self.binding = replace(binding, solution=pooled(binding.solution, single))
+        sums = ((s.name, c) for s in model.statements for c in s.distribution.conditions if isinstance(c.left, sp.Sum))
+        totals = {name: str(each.right) for name, each in sums if str(each.right) in binding.values}
+        self.trials = {name: binding.values[total] for name, total in totals.items()}
+        """The total of each row's counts, where it is given. That of a group is their sum."""
+        values = {name: value for name, value in binding.values.items() if name not in totals.values()}
+        self.binding = replace(binding, solution=pooled(binding.solution, single), values=values)
         self.columns = {name: [each for each in own if each != _ONES] for name, own in self.parts.items()}
         self.numeric = [each for name, own in self.columns.items() if self.kinds[name] != Kind.LABEL for each in own]
 
@@ -86,6 +91,9 @@ class ArrayFit:
             if self.kinds[name] == Kind.COUNTS:
                 whole = " AND ".join(f"{cell} >= 0 AND {cell} = floor({cell})" for cell in cells)
                 yield whole, columns, "Counts must be whole numbers from 0 up"
+                if name in self.trials:
+                    total = finite_number(name, self.trials[name])
+                    yield f"{' + '.join(cells)} = {total}", columns, f"The counts must add up to {total:g}"
             elif self.kinds[name] == Kind.SCALAR and self.binding.model.request.weights:
                 yield f"{cells[0]} >= 0", columns, "A weight must be at least 0"
 

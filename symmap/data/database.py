@@ -5,6 +5,7 @@ import shutil
 import sys
 import tempfile
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +25,14 @@ def _release(connection: Any, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def _bytes_read() -> int:
+    """By this process, on a system that tells."""
+    try:
+        return int(Path("/proc/self/io").read_text().split()[1])
+    except OSError:
+        return 0
+
+
 class Database:
     """It lives in memory, spills to a private folder, and is removed when nothing refers to it."""
 
@@ -32,36 +41,40 @@ class Database:
         settings: dict[str, Any] = {"temp_directory": str(self.folder / "spill"), "autoinstall_known_extensions": False}
         settings |= {"memory_limit": _MEMORY, "threads": min(os.cpu_count() or 1, _THREADS)}
         self.connection = duckdb.connect(config=settings)
-        self.close = weakref.finalize(self, _release, self.connection, self.folder)
+        weakref.finalize(self, _release, self.connection, self.folder)
         # The planner cannot know the size of a CSV file, and might hold its rows in memory to join them.
         # It would also hoist the slow reading of an unusual cell out of its COALESCE, and run it for every cell.
         self.run("SET disabled_optimizers = 'join_order,build_side_probe_side,common_subplan,common_subexpressions'")
-        self.run(f"SET enable_progress_bar = {shows_progress}; SET enable_progress_bar_print = false")
+        self.run("SET enable_progress_bar = false; SET enable_external_file_cache = false")
 
     def run(self, sql: str) -> Any:
-        return self.connection.execute(sql)
+        """A query that cannot spill to disk gets the memory that it needs."""
+        try:
+            return self.connection.execute(sql)
+        except duckdb.OutOfMemoryException:
+            return self.connection.execute("RESET memory_limit").execute(sql)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return self.run(sql).fetchall()
 
-    def scan(self, sql: str, doing: str = "Reading") -> Any:
-        """Run a query that may be long. One that cannot spill to disk gets the memory that it needs."""
-        with self.progress(doing, lambda: f"{max(self.connection.query_progress(), 0):.0f}%"):
-            try:
-                return self.run(sql)
-            except duckdb.OutOfMemoryException:
-                self.run("RESET memory_limit")
-                return self.run(sql)
+    def scan(self, sql: str, doing: str = "Fitting") -> Any:
+        """Run a query that may be long. DuckDB's own percentage stays near zero throughout a CSV file."""
+        started, before = time.monotonic(), _bytes_read()
+
+        def extent() -> str:
+            megabytes = (_bytes_read() - before) // 10**6
+            return f"{megabytes:,} MB read, " * bool(megabytes) + f"{time.monotonic() - started:.0f} s"
+
+        with self.progress(doing, extent):
+            return self.run(sql)
 
     def scratch(self, name: str) -> Path:
-        """A path for a file that lasts until `finish`."""
+        """A path for a copy of the source."""
         (folder := self.folder / "scratch").mkdir(exist_ok=True)
         return folder / name
 
-    def finish(self) -> None:
-        """Remove the copies of the source, and leave the result free to take any form."""
+    def clear_scratch(self) -> None:
         shutil.rmtree(self.folder / "scratch", ignore_errors=True)
-        self.run("RESET memory_limit")
 
     @contextmanager
     def progress(self, doing: str, extent: Callable[[], str]) -> Iterator[None]:
@@ -72,7 +85,7 @@ class Database:
             if not self.shows_progress or finished.wait(_PATIENCE if in_place else 5 * _PATIENCE):
                 return
             while not finished.is_set():
-                print(f"{doing}: {extent()}", end="\r" if in_place else "\n", file=sys.stderr, flush=True)
+                print(f"{doing}: {extent()}", end="\033[K\r" if in_place else "\n", file=sys.stderr, flush=True)
                 finished.wait(0.2 if in_place else 10)
             print("\033[K" * in_place, end="", file=sys.stderr, flush=True)
 

@@ -89,7 +89,10 @@ class Fit:
         cells = [[_shown(value) for value in row] for row in (self.columns, *rows)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         pads = [str.rjust if kind == "DOUBLE" else str.ljust for kind in self._types.values()]
-        lines = ["  ".join(pad(*each) for pad, *each in zip(pads, row, widths, strict=True)).rstrip() for row in cells]
+        lines = [
+            "  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)).rstrip()
+            for row in cells
+        ]
         return "\n".join(lines) + f"\n... and {len(self) - len(rows):,} more rows" * (len(self) > len(rows))
 
     def to_pandas(self) -> Any:

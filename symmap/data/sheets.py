@@ -103,10 +103,25 @@ def workbook_sheets(path: Path, name: str, chosen: str | None) -> list[Sheet]:
             hint = suggestion(chosen, book.sheet_names) or f" It has: {', '.join(book.sheet_names)}."
             raise InputError(f"There is no sheet {chosen!r} in {name}.{hint}")
         titles = book.sheet_names if chosen is None else [chosen]
-        grids = {title: book.get_sheet_by_name(title).to_python(skip_empty_area=False) for title in titles}
+        grids = {title: _cells(book, title) for title in titles}
     except CalamineError as error:
         raise InputError(f"Cannot read {name} as a workbook: {error}. Save it again as .xlsx or .csv.") from None
     return [grid_sheet(f"sheet {title!r} of {name}", grid) for title, grid in grids.items()]
+
+
+def _cells(book: Any, title: str) -> list[list[Any]]:
+    """A cell that is merged down several rows holds for each of them."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+    grid = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in grid[top + 1 : bottom + 1]:
+            row[left : left + 1] = grid[top][left : left + 1]
+    return grid
 
 
 def grid_sheet(name: str, grid: Sequence[Sequence[Any]]) -> Sheet:

@@ -81,7 +81,9 @@ def bind(
         return Binding(solution, solution, given, read, each_row)
     general = solution if each_row else pooled(solution, read)
     # A covariate that is given takes the same value in every row.
-    point = {_symbol(general.model, name): sp.Rational(repr(_number(name, value))) for name, value in given.items()}
+    point = {
+        _symbol(general.model, name): sp.Rational(repr(finite_number(name, value))) for name, value in given.items()
+    }
     return Binding(general, fixed(general, point), given, read, each_row)
 
 
@@ -91,14 +93,14 @@ def pooled(solution: Solution, columns: Collection[str]) -> Solution:
     letters = (sample.index.name for sample in model.samples)
     default = next(letters, "i" if "i" not in model.names else "_".join(("i", *model.names)))
     lines = list(zip(parse(request.text, "model").tree.children, model.statements, strict=False))
-    indices: dict[str, set[str | None]] = {}
+    indices: dict[str, set[str]] = {}
     for node, statement in lines:
         is_data = statement.name in columns and not model.is_prior(statement)
-        index = statement.sample.index.name if statement.sample else default if is_data else None
+        index = statement.sample.index.name if statement.sample else default if is_data else ""
         for name in (statement.name, *map(plain_name, tokens(node, "name"))):
             indices.setdefault(name, set()).add(index)
     # A name that a prior uses, or that two samples share, has one value for the whole group.
-    chosen = {name: min(own) for name in columns if len(own := indices.get(name, ())) == 1 and None not in own}
+    chosen = {name: min(own) for name in columns if len(own := indices.get(name, ())) == 1 and "" not in own}
     places = []
     for node, statement in lines:
         squares = (each.children[0] for each in node.find_data("square"))
@@ -117,7 +119,7 @@ def _symbol(model: Model, name: str) -> sp.Symbol:
     return model.columns[name][0] if name in model.columns else sp.Symbol(name)
 
 
-def _number(name: str, value: Any) -> float:
+def finite_number(name: str, value: Any) -> float:
     try:
         if not isinstance(value, str | bytes) and math.isfinite(number := float(value)):
             return number

@@ -52,10 +52,16 @@ def _input_tests(reduction: Reduction, program: Program) -> Iterator[str]:
     model, printer = reduction.model, reduction.print
     sizes, stabilise = {each.size for each in model.samples}, Stabiliser(model.facts, model.ranks)
     yield from (printer.language.finite.format(printer(each)) for each in program.finite if each not in sizes)
+    # A sum of steep terms can underflow to zero, and so break a rule that its rows imply.
+    steep = {each.symbol for each in model.statistics if each.term.has(sp.exp) or _has_high_power(each.term)}
     for rule in model.rules:
-        is_settled = rule.implied or rule.origin == "A sample size" or rule.symbols <= {*reduction.group_constants}
-        if not is_settled and not any(map(elements_of, rule.symbols)):
+        is_implied = (rule.implied and not rule.symbols & steep) or rule.origin == "A sample size"
+        if not (is_implied or rule.symbols <= {*reduction.group_constants} or any(map(elements_of, rule.symbols))):
             yield printer.condition(stabilise.condition(rule.condition))
+
+
+def _has_high_power(term: sp.Expr) -> bool:
+    return any(not power.exp.is_Number or abs(power.exp) > 4 for power in term.atoms(sp.Pow))
 
 
 def _cases(reduction: Reduction, program: Program) -> Iterator[tuple[str, Answer]]:

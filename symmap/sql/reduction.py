@@ -32,7 +32,7 @@ class Reduction:
             for name, column in self.binding.columns.items()
         ]
         query.add("observed", [*labels, *numbers], " AS t", hint=self._hint)
-        flags, tests = [], []
+        flags, tests = [], list[str]()
         for sample, symbols in self.binding.samples.items():
             columns = list(map(self.print, symbols))
             flags.append(" AND ".join(f"{each} IS NOT NULL" for each in columns) + f" AS {self.complete[sample]}")

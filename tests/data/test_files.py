@@ -72,8 +72,11 @@ def test_workbook(tmp_path):
     sheet = book.create_sheet("Data")
     for row in [["Survey"], [], [None, "G", "X"], [None, 7, 1.5], [None, "007", "2,5"], [], [None, 7, 2]]:
         sheet.append(row)
+    sheet.append([None, "merged", 1])
+    sheet.append([None, None, 2])
+    sheet.merge_cells("B8:B9")
     book.save(path := tmp_path / "book.xlsx")
-    assert means(path) == {"7": 1.75, "007": 2.5}
+    assert means(path) == {"7": 1.75, "007": 2.5, "merged": 1.5}
     with pytest.raises(symmap.SymmapError, match="no column"):
         means(path, sheet="Sheet")
 

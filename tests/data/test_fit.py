@@ -90,7 +90,8 @@ def test_categories_are_labels():
 def test_counts_come_from_several_columns():
     derivation, columns = symmap.derive("c ~ Multinomial(n, p); p ~ Flat()"), {"c": ["red", "blue"]}
     assert derivation.fit({"red": [1, 2], "blue": [4, 3]}, columns=columns)["p[red]"] == pytest.approx([0.3])
-    with pytest.raises(symmap.SymmapError, match="Row 3 .* red = -1"):
+    assert derivation.fit({"red": [1, 2], "blue": [4, 3]}, {"n": 5}, columns=columns)["p[blue]"] == pytest.approx([0.7])
+    with pytest.raises(symmap.SymmapError, match=r"Row 3 .* red = -1"):
         derivation.fit({"red": [2, -1], "blue": [4, 3]}, columns=columns)
 
 

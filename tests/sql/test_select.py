@@ -47,6 +47,11 @@ def test_sqlite_does_not_take_a_word_for_zero():
     assert rows == [("a", 3.0, "interior"), ("b", None, "invalid")]
 
 
+def test_a_sum_that_underflows_gives_no_estimate():
+    query = select(symmap.derive("x[i] ~ Weibull(300, s); s ~ Flat()").solution, "sqlite")
+    assert sqlite_rows(query, "x", [(0.001,)]) == [(None, "invalid")]
+
+
 def test_a_misspelt_column_is_an_error_in_sqlite():
     query = select(symmap.derive("x[i] ~ Poisson(r); r ~ Flat()").solution, "sqlite", by="nosuch")
     with pytest.raises(sqlite3.OperationalError, match="nosuch"):
