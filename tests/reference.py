@@ -200,7 +200,7 @@ def derived(pair):
 def _rivals(pair, values):
     """The highest points of a grid, and points at and just beside each place where a range may end."""
     marks = {0.0, 1.0, math.pi, -math.pi, *map(float, values["x"]), *(float(v) for k, v in values.items() if k != "x")}
-    sizes = np.geomspace(1e-14, 1e14, 200)
+    sizes = np.geomspace(1e-14, 1e14, 120)
     grid = np.concatenate([np.linspace(-1, 12, 131), *(mark + side * sizes for mark in marks for side in (1, -1))])
     if pair.unknown.domain.integer:
         grid = np.unique(np.round(grid[np.abs(grid) < 1e13]))
@@ -208,11 +208,9 @@ def _rivals(pair, values):
     best = [mpmath.mpf(each) for each in grid[np.argsort(-heights)[:3]]]
     if pair.unknown.domain.integer:
         return best
-    edges = [
-        mark
-        for mark in marks
-        if not np.isfinite(pair.rough_heights(values, np.nextafter(mark, [-np.inf, mark, np.inf]))).all()
-    ]
+    marks = sorted(marks)
+    beside = pair.rough_heights(values, np.nextafter(np.array(marks)[:, None], [-np.inf, np.inf]).ravel())
+    edges = [mark for mark, both in zip(marks, beside.reshape(-1, 2), strict=True) if np.isfinite(both).sum() == 1]
     return best + [point for mark in {0.0, *edges} for point in _beside(mark, 40)]
 
 

@@ -52,10 +52,15 @@ class Distribution:
         return sp.Mul(*map(_evaluated, self.factors))
 
     @property
+    def expressions(self) -> list[sp.Expr]:
+        """The arguments, with those of a family inside."""
+        nested = (value.expressions if isinstance(value, Distribution) else [value] for _, value in self.arguments)
+        return [value for values in nested for value in values]
+
+    @property
     def symbols(self) -> frozenset[sp.Symbol]:
         """The symbols in the arguments."""
-        each = (value.symbols if isinstance(value, Distribution) else symbols_of(value) for _, value in self.arguments)
-        return frozenset().union(*each)
+        return frozenset().union(*map(symbols_of, self.expressions))
 
     @property
     def discrete(self) -> bool:

@@ -22,15 +22,8 @@ from symmap.notation.expressions import element_parts, elements_of
 
 
 def is_about_arrays(statement: Statement) -> bool:
-    return statement.distribution.kind is not None or _holds_product(statement.distribution)
-
-
-def _holds_product(value: Distribution | sp.Expr) -> bool:
-    return (
-        any(_holds_product(each) for _, each in value.arguments)
-        if isinstance(value, Distribution)
-        else value.has(MatrixProduct)
-    )
+    distribution = statement.distribution
+    return distribution.kind is not None or any(each.has(MatrixProduct) for each in distribution.expressions)
 
 
 def _plain(symbol: sp.Symbol) -> sp.Symbol:
@@ -144,7 +137,7 @@ class ArrayReader:
             for unknown in self.unknowns.intersection(frozenset().union(*inside)) - self.shapes.found.keys():
                 raise ModelError(
                     f"The number '{unknown}' can only scale a whole covariance or precision, as in cov={unknown}*I. "
-                    "For other uses, write the model with scalar families."
+                    "Write a matrix times a vector with @."
                 )
         for position, statement in enumerate(self.statements):
             for symbol in (

@@ -10,7 +10,7 @@ from symmap.algebra.facts import SampleSum
 from symmap.algebra.inequalities import LOWER, UPPER
 from symmap.algebra.nodes import is_undefined, substituted
 from symmap.algebra.polynomial import monomial_expression, polynomial, symbols_of, total
-from symmap.algebra.signs import ANY, NONNEGATIVE, NONPOSITIVE, NONZERO, POSITIVE, ZERO, Comparison
+from symmap.algebra.signs import ANY, NONNEGATIVE, NONPOSITIVE, NONZERO, POSITIVE, ZERO, Comparison, Signs
 from symmap.errors import ModelError, suggestion
 from symmap.families import Domain
 from symmap.families.arrays import Kind
@@ -28,6 +28,16 @@ EMPTY_RANGE = "A posterior"
 _CIRCLE = Domain(-sp.pi, sp.pi, closed=True)
 
 
+def _signs_needed(part: sp.Basic) -> Signs | None:
+    """What the argument of a logarithm, a root or a reciprocal must be."""
+    if isinstance(part, sp.log):
+        return POSITIVE
+    if not (part.is_Pow and part.exp.is_Rational):
+        return None
+    is_root, divides = part.exp.q > 1, part.exp.p < 0
+    return (NONNEGATIVE if is_root else ANY) - (ZERO if divides else frozenset()) if is_root or divides else None
+
+
 class ModelBuilder:
     def __init__(self, statements: Statements, assume: str | Sequence[str] | None) -> None:
         self.read = statements
@@ -43,7 +53,7 @@ class ModelBuilder:
             reader = ArrayReader(self.statements, self.unknowns, self.assumptions.scalars, statements.names)
             self.statements, self.arrays = reader.completed(self.statistics)
         self.priors = {each.variable: each.distribution for each in self.statements if each.variable in self.unknowns}
-        unshaped = [unknown for unknown, prior in self.priors.items() if prior.name in ("Flat", "Jeffreys", "Choice")]
+        unshaped = [unknown for unknown, prior in self.priors.items() if prior.name in ("Flat", "Jeffreys")]
         self.constraints = Constraints(statements.unknowns, unshaped)
         self.sample_of = {
             symbol: each.sample
@@ -250,17 +260,11 @@ class ModelBuilder:
         terms += [monomial_expression(monomial) for term in kernel for monomial in term.coefficient.terms]
         if any(map(is_undefined, (*terms, *(term.function for term in kernel)))):
             raise ModelError("The log-posterior is not a real number. Look for a power or a root of a negative number.")
+        terms += [
+            value for each in self.statements if not each.distribution.kind for value in each.distribution.expressions
+        ]
         for part in {part: None for term in terms for part in sp.preorder_traversal(term)}:
-            if isinstance(part, sp.log) or (
-                part.is_Pow and part.exp.is_Rational and (part.exp.p < 0 or part.exp.q > 1)
-            ):
-                signs = (
-                    NONZERO
-                    if part.is_Pow and part.exp.q == 1
-                    else POSITIVE
-                    if part.is_Function or part.exp.p < 0
-                    else NONNEGATIVE
-                )
+            if (signs := _signs_needed(part)) and self.unknowns.isdisjoint(symbols_of(part)):
                 self.constraints.add_rule(Comparison.of(polynomial(part.args[0]), signs), "A finite log-posterior")
 
     def _describe_statistics(self) -> None:

@@ -55,12 +55,7 @@ def _information(statement: Statement, unknown: sp.Symbol, separator: Separator)
     distribution = statement.distribution
     if unknown in symbols_of(distribution.lower) | symbols_of(distribution.upper) or unknown in distribution.integers:
         raise _not_found(unknown, "the Fisher information is undefined where it is discrete or moves the support")
-    bent = (
-        node
-        for _, value in distribution.arguments
-        if isinstance(value, sp.Expr)
-        for node in value.atoms(sp.Abs, sp.Min, sp.Max)
-    )
+    bent = (node for value in distribution.expressions for node in value.atoms(sp.Abs, sp.Min, sp.Max))
     special = (node for factor in distribution.factors for node in factor.atoms(sp.erfc, sp.lowergamma, sp.uppergamma))
     if distribution.kind or any(map(separator.varies, (*special, *bent))):
         raise _not_found(unknown, f"no closed form was found for the Fisher information of this {distribution.name}")

@@ -78,7 +78,8 @@ def stable(expression: sp.Expr) -> sp.Expr:
     expression = sp.sympify(expression, strict=True).replace(sp.Sum, _as_total)
     expression = expression.xreplace({x: Column(x.base.name, real=True) for x in expression.atoms(sp.Indexed)})
     plain = (symbol for symbol in expression.free_symbols if not isinstance(symbol, Column))
-    return _rewrite(expression.xreplace({symbol: sp.Symbol(symbol.name, real=True) for symbol in plain}))
+    rewritten = _rewrite(expression.xreplace({symbol: sp.Symbol(symbol.name, real=True) for symbol in plain}))
+    return rewritten.replace(sp.Abs, Magnitude)  # SymPy makes these afresh from roots of squares.
 
 
 def _as_total(term: sp.Expr, limits: sp.Tuple) -> sp.Expr:
