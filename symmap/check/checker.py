@@ -13,7 +13,7 @@ import sympy as sp
 
 from symmap import limits
 from symmap.algebra.nodes import ArgMax
-from symmap.check.points import Point, Undefined, differ, drawn
+from symmap.check.points import Point, Undefined, Value, differ, drawn
 from symmap.check.proof import Prover
 from symmap.check.symbols import Symbols
 from symmap.errors import FormulaError, InputError, LimitError, suggestion
@@ -31,12 +31,21 @@ _IRREGULAR = (3, 5, 7, 2, 11, Fraction(1, 3), Fraction(2, 7), Fraction(4, 5), 13
 """Numbers at which different formulas seldom agree by chance."""
 
 
-def for_evaluate(value: Any) -> Any:
-    if isinstance(value, dict | list):
-        return (
-            {k: for_evaluate(v) for k, v in value.items()} if isinstance(value, dict) else [*map(for_evaluate, value)]
-        )
-    return value if isinstance(value, int) else float(value)
+def for_evaluate(values: Any) -> Any:
+    """Drawn values with floats for their fractions."""
+    if isinstance(values, dict):
+        return {name: for_evaluate(value) for name, value in values.items()}
+    return (
+        [*map(for_evaluate, values)]
+        if isinstance(values, list)
+        else values
+        if isinstance(values, int)
+        else float(values)
+    )
+
+
+def equation(*sides: sp.Expr) -> Chain:
+    return Chain(sides, ("=",) * (len(sides) - 1))
 
 
 def labels_in(side: sp.Basic) -> list[Label]:
@@ -48,8 +57,11 @@ class Maximum:
     """Inputs, with the unknowns at their MAP."""
 
     point: Point
-    tolerance: float
-    """The relative error of the unknowns: next to none, unless they were found numerically."""
+    is_exact: bool
+    """False where they were found numerically."""
+
+    def rounded(self, value: Value) -> Value:
+        return value if self.is_exact else value.evalf()
 
 
 class Checker:
@@ -152,7 +164,7 @@ class Checker:
         with suppress(Undefined):
             pairs = zip(self.model.unknowns, self.solution.formulas or (), strict=False)
             values = {unknown.name: point(formula) for unknown, formula in pairs if formula is not sp.nan}
-            return Maximum(point.at(values), 1e-20) if values else None
+            return Maximum(point.at(values), True) if values else None
         return None
 
     def maximum_at(self, point: Point) -> Maximum | None:
@@ -168,14 +180,13 @@ class Checker:
         if not self.solution.closed_form:
             return Maximum(
                 point.at({name: value.replace(lambda x: x.is_Float, sp.Rational) for name, value in found.items()}),
-                1e-6,
+                False,
             )
         exact = self.formula_at(point)
         agrees = exact and not any(differ(exact.point.unknowns[name], value, 1e-7) for name, value in found.items())
         return exact if agrees else None
 
-    @cached_property
-    def irregular(self) -> list[Point]:
-        """A few valid inputs, with their MAP, at which to tell one formula from another."""
+    def irregular(self) -> Iterator[Point]:
+        """Valid inputs, with their MAP, at which to tell one formula from another."""
         found = map(self.maximum_at, drawn(self.symbols, DRAWS // 2, _IRREGULAR, sizes=(3, 4, 5), start=6))
-        return [each.point for each in islice(filter(None, found), 4)]
+        return (each.point for each in found if each)

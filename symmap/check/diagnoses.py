@@ -30,6 +30,7 @@ from symmap.solve import marginal_modes, solve
 from symmap.solve.solution import Solution
 
 _MOST = 3
+_POINTS = 4
 _EDITS = 80
 _MISREADINGS = 7
 _SWAPS = {
@@ -56,9 +57,11 @@ class _Comparison:
         self.checker, self.model, self.place, self.written = checker, checker.model, place, written
         self.unknown, self.claim = checker.model.unknowns[place], claim
         self.claimed: list[tuple[Point, sp.Expr]] = []
-        for point in checker.irregular:
+        for point in checker.irregular():
             with suppress(Undefined):
                 self.claimed.append((point, point(claim)))
+            if len(self.claimed) == _POINTS:
+                break
         formulas = checker.solution.formulas
         self.truth = formulas[place] if formulas else None
 

@@ -17,6 +17,7 @@ from symmap.algebra.polynomial import (
     Polynomial,
     common_monomial,
     content,
+    invert,
     monomial_expression,
     multiply,
     polynomial,
@@ -77,7 +78,10 @@ class Factors:
         outside: Monomial = frozenset()
         value = self.opened(value)
         while shared := frozenset(each for each in common_monomial([value]) if not each[0].is_Rational):
-            outside, value = multiply(outside, shared), self.opened(self.times(value, ONE.divided(shared)))
+            outside, value = (
+                multiply(outside, shared),
+                self.opened(self.times(value, Polynomial([(invert(shared), 1)]))),
+            )
         return outside, value
 
     def factored(self, value: Polynomial) -> tuple[Number, Monomial]:
@@ -175,10 +179,13 @@ class Factors:
         )
 
     def exponential(self, value: Polynomial) -> Polynomial:
-        """exp(c*u + d*log(v)) is exp(u)^c * v^d."""
+        """exp(c*u + d*log(v)) is exp(u)^c * v^d, and exp(W(z)) is z/W(z)."""
         factors = []
         for monomial, multiple in self.opened(value).terms.items():
             inner = monomial_expression(monomial)
+            if isinstance(inner, sp.LambertW) and multiple.denominator == 1:
+                factors.append(self.power(polynomial(inner.args[0]) * single(inner, -1), polynomial(multiple)))
+                continue
             factors.append(
                 single(inner.args[0] if isinstance(inner, sp.log) else sp.exp(inner, evaluate=False), multiple)
             )

@@ -159,17 +159,17 @@ class FunctionLine:
                 each.proved(self.checker) for each in likenesses
             ):
                 self._bind(meanings, likenesses)
-                return Verdict(Outcome.CORRECT, ""), meanings
+                return Verdict(Outcome.CORRECT), meanings
         refutations = []
         for meanings, likenesses in options:
             refutations.append(next(filter(None, (each.refuted(self.checker) for each in likenesses or ())), None))
             if refutations[-1] is None:
                 note = "No counterexample turned up among small inputs, and multiplying out gave no proof."
-                return Verdict(Outcome.UNDECIDED, "", note=note), meanings
+                return Verdict(Outcome.UNDECIDED, note=note), meanings
         place = self._likeliest([meanings for meanings, _ in options])
         meanings = options[place][0]
         return Verdict(
-            Outcome.WRONG, "", counterexample=refutations[place], correction=self._correction(meanings)
+            Outcome.WRONG, counterexample=refutations[place], correction=self._correction(meanings)
         ), meanings
 
     def _likeliest(self, options: list[dict[Label, Meaning]]) -> int:
@@ -190,6 +190,8 @@ class FunctionLine:
 
     def _correction(self, meanings: dict[Label, Meaning]) -> str:
         first, checker = self.chain.sides[0], self.checker
+        if not self.is_derivative:
+            meanings = {label: self.labels.as_derived(meaning) for label, meaning in meanings.items()}
         right = self.labels.worked_out(first, meanings)
         if self._is_density(first, meanings):
             right = sp.Mul(*(_as_factor(term) for term in sp.Add.make_args(_without_logs_of_exp(_logarithm(right)))))
@@ -234,10 +236,10 @@ def objective_verdict(labels: Labels, side: sp.Expr) -> Verdict:
         options += [Likeness(each, posterior.value, posterior.name, signs=signs) for each in (value, _logarithm(value))]
     checker = labels.checker
     if any(not each.refuted(checker, 1) and each.proved(checker) for each in options):
-        return Verdict(Outcome.CORRECT, "")
+        return Verdict(Outcome.CORRECT)
     refutations = [each.refuted(checker) for each in options]
     if not all(refutations):
-        return Verdict(Outcome.UNDECIDED, "", note="It was not shown to rise and fall with the posterior.")
+        return Verdict(Outcome.UNDECIDED, note="It was not shown to rise and fall with the posterior.")
     return Verdict(
-        Outcome.WRONG, "", counterexample=refutations[0], correction=f"argmax {checker.symbols.text(posterior.value)}"
+        Outcome.WRONG, counterexample=refutations[0], correction=f"argmax {checker.symbols.text(posterior.value)}"
     )

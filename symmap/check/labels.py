@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import sympy as sp
 
+from symmap.algebra.polynomial import symbols_of
 from symmap.check.calculus import slope
 from symmap.check.checker import Checker
 from symmap.check.factors import NoProof
@@ -15,12 +16,14 @@ from symmap.model.kernel import Kernel
 from symmap.model.statements import Statement
 from symmap.model.statistics import indexed
 from symmap.notation.formulas.functions import multiply, rebuilt
-from symmap.notation.formulas.vocabulary import Label, derivative
+from symmap.notation.formulas.vocabulary import Label, column_of, derivative
 from symmap.solve.steps import Collected, Differentiated, Gradient, Lagrange
 
 _PARTS = re.compile(r"(\w+)('*)\s*(?:\((.*)\))?", re.DOTALL)
 _CONSTANT = re.compile(r"(?:[CcKZ]|[Cc]onst(?:ant)?s?|cst)(?:_?\d)?")
 _OBJECTIVE = re.compile(r"(?:ell|l|L|J|Q|LL|NLL|nll|E)(?:_\w+)?")
+_NAMES = re.compile(r"[\w,|^{}=]+")
+_WORDS = {"posterior": "{}|data", "likelihood": "data|{}", "prior": "{}", "evidence": "data"}
 _DENSITY = ("p", "P", "Pr", "pi")
 
 
@@ -52,6 +55,13 @@ def parts_of(label: Label) -> tuple[str, int, str]:
 def is_constant(label: Label) -> bool:
     name, _, arguments = parts_of(label)
     return bool(_CONSTANT.fullmatch(name)) and not arguments
+
+
+def may_name_function(label: Label) -> bool:
+    name, _, arguments = parts_of(label)
+    if arguments:
+        return bool(_NAMES.fullmatch(arguments))
+    return bool(_OBJECTIVE.fullmatch(name) or re.fullmatch(r"[fgF]|(?i:.*(?:log|post|lik|obj|loss|cost).*)", name))
 
 
 class Labels:
@@ -94,14 +104,19 @@ class Labels:
         return label.name in ("lambda", "nu", "eta", "mu", "gamma") and any(isinstance(s, Lagrange) for s in self.steps)
 
     def is_elsewhere(self, label: Label) -> bool:
-        """Whether it is the objective at one point, such as `l(0.5)`."""
+        """Whether it is the objective or a density at another point, such as `l(0.5)` or `p(k - 1)`."""
         name, _, arguments = parts_of(label)
         names = re.findall(r"[^\W\d]\w*", arguments)
+        if arguments and not _NAMES.fullmatch(arguments):
+            return bool(_OBJECTIVE.fullmatch(name)) or name in (*_DENSITY, "f")
         return bool(_OBJECTIVE.fullmatch(name) and arguments) and not any(map(self._is_unknown, names))
 
     def _is_unknown(self, name: str) -> bool:
-        meaning = self.checker.vocabulary.meaning(name)
-        return meaning is not None and any(str(each) in map(str, meaning.free_symbols) for each in self.model.unknowns)
+        return any(each.name in self._symbols_in(name) for each in self.model.unknowns)
+
+    def _symbols_in(self, *names: str) -> set[str]:
+        meanings = (self.checker.vocabulary.meaning(name) for name in names)
+        return {column_of(each) for meaning in meanings if meaning is not None for each in symbols_of(meaning)}
 
     def stated(self, label: Label) -> list[Meaning]:
         """The meanings that the label's own form gives it. There are none for one that the writer may define."""
@@ -111,7 +126,9 @@ class Labels:
         if self.is_multiplier(label):
             multiplier = next(step.multiplier for step in self.steps if isinstance(step, Lagrange))
             return [Meaning(multiplier, name="multiplier"), Meaning(-multiplier, name="multiplier")]
-        if not re.fullmatch(r"[\w,|^{}]+", arguments) or _OBJECTIVE.fullmatch(name):
+        if name.lower() in _WORDS:
+            name, arguments = "p", _WORDS[name.lower()].format(",".join(map(str, self.model.unknowns)))
+        if not _NAMES.fullmatch(arguments) or _OBJECTIVE.fullmatch(name):
             return []
         before, _, after = arguments.partition("|")
         of, given = (re.findall(r"[^\W\d]\w*", each) for each in (before, after))
@@ -119,22 +136,15 @@ class Labels:
         if not any(map(self._is_unknown, of)):
             return self._likelihoods(of) if any(map(self._is_unknown, given)) else [CONSTANT] * bool(data)
         if data:
-            return [Meaning(self.posterior.value, True)]
-        named = {
-            str(symbol)
-            for each in filter(self._is_unknown, of)
-            for symbol in self.checker.vocabulary.meaning(each).free_symbols
-        }  # type: ignore[union-attr]
-        prior = self._share(lambda each: self.model.is_prior(each) and each.name in named, "log-prior")
+            plain = self._share(lambda each: True, "log-posterior")
+            return list(dict.fromkeys([plain, Meaning(self.posterior.value, True)]))
+        prior = self._share(lambda each: self.model.is_prior(each) and each.name in self._symbols_in(*of), "log-prior")
         return [prior] if name in _DENSITY or given else []
 
     def _is_data(self, name: str) -> bool:
-        statements = (each.name for each in self.model.statements if not self.model.is_prior(each))
-        return (
-            self.checker.vocabulary.meaning(name) is None
-            or name.partition("_")[0] in statements
-            or name in [each.name for each in self.model.statements if not self.model.is_prior(each)]
-        )
+        """A name that the model lacks, such as D, is taken for the data."""
+        data = {each.name for each in self.model.statements if not self.model.is_prior(each)}
+        return not self._symbols_in(name) or not data.isdisjoint(self._symbols_in(name))
 
     def _likelihoods(self, names: list[str]) -> list[Meaning]:
         data = [each for each in self.model.statements if not self.model.is_prior(each)]
@@ -142,7 +152,7 @@ class Labels:
         if singles:
             logarithm = sp.log(indexed(singles[0].distribution.density), evaluate=False)
             return [Meaning(logarithm, True, "log-density")] * (singles[0].distribution.kind is None)
-        chosen = [each for each in data if each.name in names] or data
+        chosen = [each for each in data if each.name in self._symbols_in(*names)] or data
         return list(dict.fromkeys(self._share(some.__contains__, "log-likelihood") for some in (chosen, data)))
 
     def free(self, label: Label, *, partial: bool) -> Iterator[Meaning]:
@@ -152,6 +162,13 @@ class Labels:
             yield self.bound[name]
         for each in (*self.objectives, *self.halves * partial):
             yield from (each, Meaning(each.value, True, each.name), Meaning(-each.value, name=each.name))
+
+    def as_derived(self, meaning: Meaning) -> Meaning:
+        """A meaning that an earlier line gave, in the solver's own terms."""
+        if meaning not in self.bound.values():
+            return meaning
+        own = next((each for each in self.halves if each.name == meaning.name), self.posterior)
+        return replace(meaning, value=(self.checker.prover.multiple(meaning.value, own.value) or 1) * own.value)
 
     def worked_out(self, side: sp.Basic, meanings: dict[Label, Meaning]) -> sp.Expr:
         """With the labels replaced, and the derivatives carried out."""

@@ -6,7 +6,8 @@ from functools import cached_property
 import sympy as sp
 
 from symmap.algebra.facts import Contradiction, Facts
-from symmap.algebra.polynomial import ONE, UNIT, Polynomial, polynomial
+from symmap.algebra.polynomial import ONE, UNIT, Polynomial, invert, polynomial
+from symmap.algebra.polynomial import multiply as monomial_product
 from symmap.algebra.signs import ALWAYS, NONZERO, POSITIVE, Signs, boolean
 from symmap.algebra.signs import ZERO as VANISHES
 from symmap.check.factors import NoProof
@@ -69,6 +70,8 @@ class Prover:
         for sample in self.solution.model.samples:
             if 1 in facts.signs(sample.total):
                 facts = facts.given(sample.total, POSITIVE)
+        for entry in self.symbols.unknowns:
+            facts = facts.given(sp.Symbol(str(entry)), POSITIVE) if isinstance(entry, sp.Indexed) else facts
         return facts
 
     def attempt(self, test: Test, facts: Facts, *, thorough: bool = False) -> bool:
@@ -105,14 +108,17 @@ class Prover:
     def at_maximum(self, expression: sp.Expr, values: tuple[sp.Expr, ...]) -> sp.Expr:
         return replaced(expression, dict(zip(self.symbols.unknowns, values, strict=True)))
 
-    def vanishes_in(self, region: Region, expression: sp.Expr) -> bool:
+    def vanishes_in(self, region: Region, expression: sp.Expr, given: sp.Basic) -> bool:
         """Whether `expression` is zero at the MAP throughout a region. In a contest, an interior winner suffices."""
         if isinstance(region.outcome, Implicit):
             return False
         cases = [each for each in decided(Branch(ALWAYS, region.outcome)) if isinstance(each[1], Answer)]
         valued = [(when, answer) for when, answer in cases if sp.nan not in answer.values]
         for condition, answer in [each for each in valued if each[1].status == Status.INTERIOR] or valued:
-            value, when = self.at_maximum(expression, answer.values), boolean(condition)
+            value, when = (
+                self.at_maximum(expression, answer.values),
+                boolean(condition) & self.at_maximum(given, answer.values),
+            )
 
             def test(normal: Normal, value: sp.Expr = value, when: sp.Basic = when) -> bool:
                 return normal.true(when) is False or vanishes(normal, value)
@@ -121,14 +127,14 @@ class Prover:
                 return False
         return bool(valued)
 
-    def vanishes_at_maximum(self, expression: sp.Expr) -> bool:
-        """Whether `expression` is zero at the MAP in all the principal regions."""
+    def vanishes_at_maximum(self, expression: sp.Expr, given: sp.Basic) -> bool:
+        """Whether `expression` is zero at the MAP in all the principal regions, where `given` holds."""
         formulas = self.solution.formulas
         if formulas and sp.nan not in formulas:
             value = self.at_maximum(expression, formulas)
             if self.attempt(lambda normal: vanishes(normal, value), self.solution.with_data.facts):
                 return True
-        return all(self.vanishes_in(region, expression) for region in self.solution.principal)
+        return all(self.vanishes_in(region, expression, given) for region in self.solution.principal)
 
     def identical(self, left: sp.Expr, right: sp.Expr, given: sp.Basic = sp.true) -> bool:
         """Whether the sides are equal at every value of the unknowns at which `given` holds."""
@@ -165,11 +171,11 @@ class Prover:
             forms = [normal.factored(normal(each)) for each in (expression, score)]
             if not all(scale for scale, _ in forms):
                 return False
-            ratio = Polynomial([(forms[0][1], 1)]).divided(forms[1][1])
+            ratio = monomial_product(forms[0][1], invert(forms[1][1]))
             divisors = {atom for _, monomial in forms for atom, exponent in monomial if exponent < 0}
             return all(
                 not normal.varying(polynomial(atom)) or atom in divisors or normal.facts.proves(atom, NONZERO)
-                for atom, exponent in normal.factored(ratio)[1]
+                for atom, exponent in ratio
                 if exponent < 0 or both_ways
             )
 

@@ -13,11 +13,17 @@ from symmap.model.statistics import Statistic, indexed
 from symmap.notation.expressions import element_parts, squared_name
 from symmap.notation.formulas.functions import add, multiply, transposed
 from symmap.notation.formulas.samples import Reduction
-from symmap.notation.formulas.vocabulary import Axis, MatrixSum, Vocabulary
+from symmap.notation.formulas.vocabulary import Axis, MatrixSum, Vocabulary, derivative
 from symmap.notation.names import split_name
 from symmap.notation.text import TextLayout
 
-_SPELLINGS = {"mean": ("{}_bar", "{}_mean"), "sum": ("{}_sum",), "max": ("{}_max",), "min": ("{}_min",), "ss": ()}
+_SPELLINGS = {
+    "mean": ("{}_bar", "{}_mean"),
+    "sum": ("{}_sum",),
+    "max": ("{}_max",),
+    "min": ("{}_min",),
+    "ss": ("S_{}", "S_{0}{0}"),
+}
 
 
 class Symbols:
@@ -113,4 +119,7 @@ class Symbols:
         def named(total: MatrixSum) -> sp.MatrixSymbol:
             return sp.MatrixSymbol(f"sum({layout(total.args[0])})", *total.shape)
 
-        return layout(expression.replace(lambda node: isinstance(node, MatrixSum), named))
+        def unworked(of: sp.Expr, by: sp.Expr) -> sp.Symbol:
+            return sp.Symbol(f"d/d{layout(by)} " + (layout.bracket(layout(of)) if of.is_Add else layout(of)))
+
+        return layout(expression.replace(lambda node: isinstance(node, MatrixSum), named).replace(derivative, unworked))

@@ -1,7 +1,7 @@
 """What the checker answers, as records that also print themselves."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -19,10 +19,6 @@ class Outcome(StrEnum):
     UNDECIDED = "undecided"
     SKIPPED = "skipped"
     """Only for a line of a derivation that is not a step towards the MAP, such as the definition of a helper."""
-
-
-def worst(outcomes: list[Outcome]) -> Outcome:
-    return next((each for each in (Outcome.WRONG, Outcome.UNDECIDED) if each in outcomes), Outcome.CORRECT)
 
 
 def shown(value: Any) -> str:
@@ -60,7 +56,7 @@ class Counterexample:
 @dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
-    reading: str
+    reading: str = ""
     """The claim as it was understood."""
     holds_when: sp.Basic | None = None
     """For a correct claim, the inputs for which it is proved to be the MAP."""
@@ -86,6 +82,12 @@ class Verdict:
         return "\n".join([f"{self.outcome.capitalize()}: {self.reading}", *(f"  {line}" for line in self.details())])
 
 
+def worst(verdicts: Sequence[Verdict]) -> Verdict:
+    """The first that is wrong, or failing that undecided, or failing that correct."""
+    ranks = (Outcome.WRONG, Outcome.UNDECIDED, Outcome.CORRECT, Outcome.SKIPPED)
+    return min(verdicts, key=lambda verdict: ranks.index(verdict.outcome))
+
+
 @dataclass(frozen=True)
 class Report:
     lines: tuple[str, ...]
@@ -94,7 +96,8 @@ class Report:
 
     @property
     def outcome(self) -> Outcome:
-        return worst([verdict.outcome for verdict in self.verdicts])
+        outcome = worst(self.verdicts).outcome
+        return Outcome.UNDECIDED if outcome == Outcome.SKIPPED else outcome
 
     @property
     def first_wrong_line(self) -> int | None:
@@ -107,7 +110,8 @@ class Report:
             label = {Outcome.CORRECT: "right", Outcome.WRONG: "follows" if verdict.follows else "wrong"}
             mark = "first slip" if number == self.first_wrong_line else label.get(verdict.outcome, verdict.outcome)
             rows.append(f"{number:>2}  {mark:<10}  {verdict.reading}")
-            rows += [textwrap.indent(line, " " * 16) for line in verdict.details()]
+            details = verdict.explanations.values() if verdict.follows else verdict.details()
+            rows += [textwrap.indent(line, " " * 16) for line in details]
         ending = {
             Outcome.CORRECT: "Correct: every step is proved.",
             Outcome.WRONG: f"Wrong: the first slip is in line {self.first_wrong_line}.",

@@ -86,6 +86,12 @@ def _square(value: sp.Expr) -> sp.Expr:
     return value
 
 
+def _identity(size: sp.Expr) -> sp.Expr:
+    if size.is_Matrix:
+        raise Misuse("The identity takes a size, not a matrix. Write I.")
+    return IDENTITY
+
+
 def determinant(value: sp.Expr) -> sp.Expr:
     return sp.exp(LogDeterminant(_square(value)), evaluate=False)
 
@@ -132,7 +138,7 @@ _ON_MATRICES: dict[str, tuple[int, Callable[..., sp.Expr]]] = {
     **dict.fromkeys(("pow", "power"), (2, raised)),
     **dict.fromkeys(("tr", "Tr", "trace"), (1, lambda value: sp.Trace(_square(value)) if value.is_Matrix else value)),
     **dict.fromkeys(("t", "transpose"), (1, transposed)),
-    **dict.fromkeys(("eye", "identity"), (1, lambda size: IDENTITY)),
+    **dict.fromkeys(("eye", "identity", "diag"), (1, _identity)),
     "inv": (1, lambda value: raised(value, -sp.S.One)),
     "solve": (2, lambda matrix, right: multiply(raised(matrix, -sp.S.One), right)),
     "matmul": (2, multiply),
@@ -142,7 +148,7 @@ _ON_MATRICES: dict[str, tuple[int, Callable[..., sp.Expr]]] = {
 }
 CALLS = _ON_SCALARS | _ON_MATRICES
 OVER_SAMPLES = {
-    **{name: name for name in ("sum", "prod", "max", "min", "dot")},
+    **{name: name for name in ("sum", "prod", "max", "min", "dot", "var", "pvariance")},
     **dict.fromkeys(("mean", "avg", "average", "bar", "overline"), "mean"),
     **dict.fromkeys(("len", "length", "numel", "size", "count"), "len"),
 }

@@ -10,15 +10,16 @@ from lark import Token
 from symmap.errors import FormulaError, pointing_at
 from symmap.notation.formulas.functions import CALLS, METHODS, OVER_SAMPLES
 from symmap.notation.formulas.vocabulary import IDENTITY, Label, Vocabulary
+from symmap.notation.names import GREEK_NAMES
 
 _END = r"(?![A-Za-z])"
 _FIXED = {
     "NUMBER": r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?",
-    "_THEN": rf"\\(?:[Ll]ongr|[Rr]|[Ll]eftr|[Ll]ongleftr)ightarrow|\\(?:implies|iff|therefore|to){_END}|<?==?>|->|;|so\b",
+    "_THEN": rf"\\(?:[Ll]ongr|[Rr]|[Ll]eftr|[Ll]ongleftr)ightarrow|\\(?:implies|iff|therefore|to){_END}|<?==?>|->|;|,? ?(?:so|where|with)\b",
     "RELATION": rf"[<>=!]=|[<>=]|\\(?:propto|[lgn]eq?|[lg]t){_END}|propto\b",
     "POSTFIX": rf"[_^](?:\+(?![\w(])|\{{\+\}})|!|\.(?:{'|'.join(METHODS)})(?:\((?:axis=0)?\)|\[[01]\])?(?!\w)",
     "SIGN": rf"[-+±]|\\pm{_END}",
-    "TIMES": rf"[*/@]|\\div{_END}",
+    "TIMES": rf"[*/@]|\\(?:div|under){_END}",
     "_POWER": r"\^",
     "_COMMA": ",",
     "_CASES": r"\\begin\{d?cases\}",
@@ -42,7 +43,7 @@ _OVER = re.compile(r"\\?(sum|prod|max|min)(?:_(\{[^{}]*\}|[^\W_])|(?![A-Za-z_]))
 _WORD = re.compile(r"W_\{-1\}|\\[A-Za-z]+|[^\W\d_]\w*")
 _OPENING = re.compile(r"\s*(?:[([{]|\\\{)")
 _NAMES = r"\s*[^\W\d]\w*\s*(?:\^\{?2\}?\s*)?"
-_ARGUMENTS = re.compile(rf"('*)\s*\(((?:{_NAMES}(?:,|;|\||\\mid))*{_NAMES})\)")
+_ARGUMENTS = re.compile(rf"('*)\s*\(((?:{_NAMES}(?:[,;=]|\||\\mid))*{_NAMES})\)")
 _APPLIED = re.compile(r"'*(?:\s?\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))?")
 _OPERAND_ENDS = frozenset({"NUMBER", "NAME", "CLOSE", "POSTFIX", "_END"})
 _LONGEST_RUN = 40
@@ -80,10 +81,9 @@ class Lexer:
         return found
 
     def _next(self) -> list[tuple[str, object]]:
-        if self.vocabulary.has_matrices and self._take(_TRANSPOSED):
-            return [("POSTFIX", ".T")]
-        if self.vocabulary.has_matrices and self._take(re.compile(r"\\(?![A-Za-z]{2}|[{}|D])")):
-            return [("TIMES", "\\")]
+        if (self.vocabulary.has_matrices or "T" not in self.vocabulary.names) and self._take(_TRANSPOSED):
+            # Without matrices, x'y and x'*y are sums over the sample.
+            return [("POSTFIX", ".T")] if self.vocabulary.has_matrices else [("TIMES", self._inner_product())]
         if found := self._take(_TOKEN):
             return [self._bar(found[0]) if found.lastgroup == "BAR" else (str(found.lastgroup), found[0])]
         word = _WORD.match(self.text, self.position)
@@ -97,6 +97,10 @@ class Lexer:
             return [("CALL", found[1]) if is_call else ("OVER", found[0])]
         return self._word(word[0])
 
+    def _inner_product(self) -> str:
+        self._take(re.compile(r"\s*[*@]"))
+        return "@"
+
     def _bar(self, bar: str) -> tuple[str, str]:
         """A bar closes the last one if an operand stands between them."""
         after_operand = self._previous in _OPERAND_ENDS
@@ -109,6 +113,8 @@ class Lexer:
 
     def _word(self, word: str) -> list[tuple[str, object]]:
         end, meaning = self.position + len(word), self._meaning(word)
+        if word.isupper() and word.lower() in (*OVER_SAMPLES, "sqrt", "ln", "exp", "abs"):
+            word = word.lower()  # A spreadsheet's spelling.
         is_function = word.lstrip("\\") in CALLS or word.lstrip("\\") in OVER_SAMPLES
         if label := self._label(word, end, meaning, is_function):
             return label
@@ -131,7 +137,7 @@ class Lexer:
             return self._word(first)
         self.position = end
         if meaning is None:
-            rest = self._take(_APPLIED)
+            rest = None if word in GREEK_NAMES else self._take(_APPLIED)
             return [("NAME", Label(word + (rest[0] if rest else "")))]
         return [("NAME", meaning)]
 

@@ -29,7 +29,9 @@ _SIGNS = str.maketrans(
         **dict(zip("≤≥≠‖∣≔≡", ("<=", ">=", "!=", "||", "|", "=", "="), strict=True)),
     }
 )
-_FONTS = "text(?:rm|bf|it|sf|tt|normal)?|math(?:rm|bf|it|sf|cal|scr|bb|op)|operatorname\\*?|boldsymbol|bm|pmb|vec|mbox"
+_FONTS = (
+    "text(?:rm|bf|it|sf|sc|tt|normal)?|math(?:rm|bf|it|sf|cal|scr|bb|op)|operatorname\\*?|boldsymbol|bm|pmb|vec|mbox"
+)
 _ONE_TOKEN = r"\\[A-Za-z]+|[A-Za-z0-9]"
 _DOTS = r"(?:\\[lc]?dots[bc]?|\.\.\.|⋯)"
 
@@ -49,7 +51,8 @@ _UNICODE: tuple[Rule, ...] = (
 )
 _LAYOUT: tuple[Rule, ...] = (
     (r"\\\\(?:\[[^][]*\])?", r" \\cr "),
-    (r"\\\((.*)\\\)", r"\1"),
+    (r"^ ?\\\((.*)\\\)", r"\1"),
+    (r"(?:\\left\s*)?\\\{ ?\\begin\{array\}\{\w*\}(.*?)\\end\{array\}", r"\\begin{cases}\1\\end{cases}"),
     (r"\\(?:begin|end)\{(?:equation|align|aligned|gather|split|displaymath)\*?\}", " "),
     (rf"\\(?:label|tag|color|hspace|phantom)\*?{braced(2)}|\\(?:left|right)\.", " "),
     (r"\\[][,;:! ]|\\(?:left|right|middle|[bB]igg?[lrm]?|q?quad|(?:no)?limits|nonumber|notag)(?![A-Za-z])", " "),
@@ -57,6 +60,7 @@ _LAYOUT: tuple[Rule, ...] = (
     (rf"\\(?:overset|stackrel){braced(2)}\s*\{{?\s*=\s*\}}?|:=|\\(?:equiv|triangleq|coloneqq|doteq)\b", "="),
     (rf"\\(?:under|over)brace\s*({braced()})(?:\s*[_^]\s*(?:{braced()}|{_ONE_TOKEN}))?", r"\1"),
     (r"\\_", "_"),
+    (rf"\{{((?:[^{{}}]|{braced(2)})*?)\\over(?![A-Za-z])((?:[^{{}}]|{braced(2)})*)\}}", r"\\frac{\1}{\2}"),
     *[
         (
             rf"([_^]\s*)?\\(?:{_FONTS})(?:\s*\{{([^{{}}]*)\}}|\s+(\w)|(\\[A-Za-z]+))",
@@ -65,13 +69,21 @@ _LAYOUT: tuple[Rule, ...] = (
     ]
     * 2,
     (r"[.,;]\s*(?=\}?\s*$|\s(?:for|if|when)\b)", ""),
-    (r"(?i)^[\s&]*(?:(?:so|thus|hence|therefore|then)\b,?|\\(?:implies|iff|therefore|\w*[Rr]ightarrow)\b|<?=+>)", ""),
+    (
+        r"(?i)^[\s&]*(?:(?:let|where|so|thus|hence|therefore|then)\b,?|\\(?:implies|iff|therefore|\w*[Rr]ightarrow)\b|<?=+>)",
+        "",
+    ),
 )
 _CODE: tuple[Rule, ...] = (
+    (r"\b(?:np|numpy)\.var\b", "pvariance"),
+    (r" for [a-z] in range\((?:\w|len\(\w+\))\)|#.*|^ ?=", ""),
+    (r"\b(for|if|when) (\\?\w+), ?(\\?\w+) ?([<>]=? ?\w+)", r"\1 \2\4 and \3\4"),
+    (r"(?<![.\w])(\w+)\.dot\(", r"dot(\1, "),
     (r"^\s*return\b|\b(?:np|numpy|jnp|math|Math|torch|sp|scipy|special|linalg)\.", " "),
     (r"\.(?=[*/^'])", ""),
     (r"\*\*", "^"),
-    (r"%\*%|\.dot(?=\()|\\(?:cdot|times|ast)(?![A-Za-z])", "*"),
+    (r"%\*%|\.dot(?=\()", "@"),
+    (r"\\(?:cdot|times|ast)(?![A-Za-z])", "*"),
     (r"^(\s*\w+\s+)<-", r"\1="),
     (r"(?<=\w)\[\s*([A-Za-z])\s*\]", r"_{\1}"),
 )
@@ -94,6 +106,8 @@ _NAMES: tuple[Rule, ...] = (
     (r"_\{\s*\\?(\w[\w, ]*)\}", lambda m: "_" + re.sub(r"[, ]+", "_", m[1].strip()) + " "),
     (r"\{\s*(\w+)\s*\}(?=_)", r" \1"),
     (r"\s*_\s*", "_"),
+    (r"\s+'|\^\{?\s*((?:\\prime\s*)+)\}?", lambda m: "'" * max(1, m[0].count("prime"))),
+    (r"\blog-(?=post|lik|prior)", "log "),
     (rf"\b(\w+)_1(\^2|\s*)\s*\+(?:\s*\1_2\2\s*\+)?\s*{_DOTS}\s*\+\s*\1_(\w)\2", r"{\\sum^\3 \1_i\2}"),
     (rf"\b(\w+)_1\s*,(?:\s*\1_2\s*,)?\s*{_DOTS}\s*,?\s*\1_\w|\b(\w+)_\{{1:\w\}}", r"\1\2"),
     (r"\b(\w+)_\{?\((1|[nN])\)\}?", lambda m: f"{m[1]}_{'min' if m[2] == '1' else 'max'} "),
@@ -105,7 +119,7 @@ _SQUARED = r"\^(?:2|\{2\})\s*"
 
 def _applied(rules: tuple[Rule, ...], text: str) -> str:
     for pattern, replacement in rules:
-        text = re.sub(pattern, replacement, text)
+        text = re.sub("  +", " ", re.sub(pattern, replacement, text))
     return text
 
 
@@ -141,6 +155,8 @@ def plain(text: str, vocabulary: Vocabulary) -> str:
     for letter, name, operator in (("Σ", "Sigma", "sum"), ("Π", "Pi", "prod")):
         if not any(each.startswith(name) for each in vocabulary.names):
             text = re.sub(rf"{letter}|\\{name}(?![A-Za-z])", rf"\\{operator} ", text)
+    if vocabulary.has_matrices and not re.search(r"\\[A-Za-z]{2}", text):
+        text = re.sub(r"\\\s*", r" \\under ", text)  # Outside LaTeX, a backslash solves a system.
     text = "".join(f" {GREEK[letter]}" if letter in GREEK else letter for letter in text)
     text = _applied((*_LAYOUT, *_CODE, *_NAMES), " ".join(text.split()))
     if "cases}" not in text:

@@ -64,7 +64,7 @@ class Reader:
         if node.data in ("start", "items", "both"):
             return [chain for child in node.children for chain in self.chains(child)]
         value = self._build(node)
-        return [value if isinstance(value, Chain) else Chain((self.value(node),))]
+        return [value if isinstance(value, Chain) else Chain((self._of_kind(node, value, lists=True),))]
 
     def value(self, node: Tree) -> sp.Expr:
         return self._of_kind(node, self._build(node))
@@ -153,7 +153,7 @@ class Reader:
         items, joint, outside = list[Item](), "", self._in_sum
         for part in parts:
             if isinstance(part, Token):
-                joint += part.replace(r"\div", "/").replace("@", "*")
+                joint += part.replace(r"\div", "/")
                 continue
             value = self._operator(*part.children) if part.data == "operator" else self.value(part)
             self._in_sum |= isinstance(value, Reduction)
@@ -161,7 +161,7 @@ class Reader:
             items.append(Item(joint, value, is_named))
             joint = ""
         self._in_sum = outside
-        return term_value(items, self.either)
+        return term_value(items, self.vocabulary, self.either)
 
     def _operator(self, token: Token, script: Tree | None = None) -> Callable[[sp.Expr], sp.Expr]:
         value = None if script is None else self.value(script)
@@ -221,6 +221,9 @@ class Reader:
         value = self._of_kind(items, self.value(items.children[0]) if len(items.children) == 1 else None)
         if opening in ("|", r"\lvert") and value.is_Matrix and value.cols != 1:
             return determinant(value)
+        if opening not in ("|", r"\lvert") and not value.is_Matrix and loose(value):
+            total = Reduction("sum", self.vocabulary)
+            return total(norm(value)) if closing.endswith("1") else sp.sqrt(total(value**2))
         return norm(value, sp.S(1 if closing.endswith("1") else 2))
 
     def _arguments(self, items: Tree) -> list[sp.Expr]:
@@ -235,6 +238,10 @@ class Reader:
 
     def _applied(self, token: Token, arguments: list[sp.Expr]) -> sp.Expr:
         name = token.lstrip("\\")
+        if name in ("var", "pvariance") and len(arguments) == 1:
+            mean, size = (over_sample(each, arguments, self.vocabulary) for each in ("mean", "len"))
+            squares = over_sample("sum", [raised(add([arguments[0], -mean]), sp.S(2))], self.vocabulary)
+            return squares / (size - int(name == "var" and self.either()))
         return (
             over_sample(OVER_SAMPLES[name], arguments, self.vocabulary)
             if name in OVER_SAMPLES

@@ -8,6 +8,7 @@ import sympy as sp
 
 from symmap.notation.formulas.functions import Misuse, multiply, raised
 from symmap.notation.formulas.samples import Reduction
+from symmap.notation.formulas.vocabulary import Vocabulary, loose
 
 Either = Callable[[], bool]
 """Called where the notation has two readings."""
@@ -16,15 +17,20 @@ Either = Callable[[], bool]
 @dataclass(frozen=True)
 class Item:
     joint: str
-    """What was written before it: `*`, `/` or `\\`, perhaps with a sign, or nothing."""
+    """What was written before it: `*`, `@`, `/` or `\\under`, perhaps with a sign, or nothing."""
     value: Any
     """An expression, or an operator that waits for its operand."""
     is_named: bool = False
     """Whether it starts with the name of a function or of a sum, which ends the reach of an earlier one."""
 
 
-def term_value(items: Sequence[Item], either: Either) -> sp.Expr:
+def term_value(items: Sequence[Item], vocabulary: Vocabulary, either: Either) -> sp.Expr:
     items = list(items)
+    for position in reversed(range(1, len(items))):
+        pair = [item.value for item in items[position - 1 : position + 1]]
+        if items[position].joint == "@" and all(isinstance(v, sp.Expr) and not v.is_Matrix and loose(v) for v in pair):
+            inner = Reduction("sum", vocabulary)(multiply(*pair))
+            items[position - 1 : position + 1] = [replace(items[position - 1], value=inner)]
     for position in reversed(range(len(items))):
         operator, rest = items[position], items[position + 1 :]
         if not isinstance(operator.value, sp.Expr):

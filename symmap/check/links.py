@@ -1,0 +1,212 @@
+"""Judge the statement that two sides are equal at the MAP."""
+
+from contextlib import suppress
+from itertools import islice
+
+import sympy as sp
+
+from symmap.algebra.signs import NEGATIVE, NONZERO, POSITIVE, Comparison, Signs, boolean
+from symmap.check.calculus import slope
+from symmap.check.checker import DRAWS, Checker, Maximum, equation, for_evaluate
+from symmap.check.diagnoses import diagnosed
+from symmap.check.factors import NoProof
+from symmap.check.points import NotReal, Point, Undefined, Value, differ
+from symmap.check.proof import difference, replaced
+from symmap.check.verdicts import Counterexample, Outcome, Verdict, listed, shown
+from symmap.errors import FormulaError
+from symmap.notation.formulas.functions import Misuse
+from symmap.notation.formulas.vocabulary import column_of, loose
+from symmap.notation.style import remember
+from symmap.solve.merging import merged
+from symmap.solve.regions import Region
+from symmap.status import Status
+
+_FIRST_TRIES = 4
+"""Inputs tried before the proof, as most wrong claims fail at once."""
+_VISIBLE = 1e-4
+_NUDGE = sp.Rational(1, 10**6)
+Refutation = tuple[Maximum, Value, Value]
+
+
+def shape_of(side: sp.Expr) -> tuple[sp.Expr, ...]:
+    return side.shape if side.is_Matrix else ()
+
+
+def gap(checker: Checker, left: sp.Expr, right: sp.Expr) -> sp.Expr:
+    """`left - right`, refused where the two cannot be compared."""
+    for name in sorted(map(column_of, loose(left) | loose(right))):
+        if not checker.symbols.axes[name].categorical:
+            raise FormulaError(
+                f"'{name}' is a whole sample, and stands outside any sum. Write sum({name}) or mean({name})."
+            )
+    try:
+        return difference(left, right)
+    except Misuse:
+        first, second = (" by ".join(map(str, shape_of(side))) or "a number" for side in (left, right))
+        raise FormulaError(f"One side is {first}, and the other {second}. Check the transposes.") from None
+
+
+class Link:
+    def __init__(self, checker: Checker, left: sp.Expr, right: sp.Expr, given: sp.Basic) -> None:
+        self.checker, self.solution, self.prover = checker, checker.solution, checker.prover
+        self.left, self.right, self.given, self.gap = left, right, given, gap(checker, left, right)
+        unknowns = checker.symbols.unknowns
+        self.is_explicit = left in unknowns and not right.has(left)
+        held = (each for each in (left, checker.target, *unknowns) if each in unknowns and self.gap.has(each))
+        self.subject = left if self.is_explicit else next(held, unknowns[0])
+        self.place = unknowns.index(self.subject)
+
+    def verdict(self, written: str, *, unique: bool) -> Verdict:
+        self.prover.start()
+        if not self.is_explicit and self._is_stationarity():
+            return Verdict(
+                Outcome.CORRECT, holds_when=self._where(), note="It is the same as setting the derivative to zero."
+            )
+        found = self._refutation(range(_FIRST_TRIES))
+        forms = (self.gap, *self._substituted())
+        holds = (
+            not found
+            and any(self.prover.vanishes_at_maximum(each, self.given) for each in forms)
+            and self._is_defined()
+        )
+        if holds and (self.is_explicit or not unique or self._has_one_root()):
+            where = self._where()
+            limit = "for all valid inputs" if where is sp.true else f"when {self.checker.symbols.text(where)}"
+            return Verdict(
+                Outcome.CORRECT,
+                holds_when=where,
+                note=f"It {'is' if self.is_explicit else 'holds at'} the MAP {limit}.",
+            )
+        if holds:
+            return Verdict(Outcome.UNDECIDED, note="The MAP satisfies it, but it was not proved to have no other root.")
+        if found := found or self._refutation(range(_FIRST_TRIES, DRAWS)):
+            return self._wrong(*found, written)
+        tried = (
+            f"No counterexample turned up among {DRAWS} small inputs, and multiplying out case by case gave no proof."
+        )
+        return Verdict(Outcome.UNDECIDED, note=tried)
+
+    def _refutation(self, tries: range) -> Refutation | None:
+        """Valid inputs at whose MAP the sides differ, with their values. A plain difference is preferred."""
+        checker, faint = self.checker, None
+        for point in islice(checker.points(tries.stop), tries.start, None):
+            guess = checker.formula_at(point) if self.solution.closed_form else checker.maximum_at(point)
+            sides = guess and self._sides_if_unequal(guess)
+            if sides and (maximum := checker.maximum_at(point)):
+                if sp.nan not in sides and differ(*sides, _VISIBLE):
+                    return maximum, *sides
+                faint = faint or (maximum, *sides)
+        return self._refutation(range(DRAWS)) if faint and tries.stop < DRAWS else faint
+
+    def _sides(self, point: Point) -> tuple[Value, Value]:
+        left, right = point(self.left), point(self.right)
+        if left.is_Matrix == right.is_Matrix:
+            return left, right
+        # A number beside a vector stands for each of its entries.
+        return (left, left.applyfunc(lambda _: right)) if left.is_Matrix else (right.applyfunc(lambda _: left), right)
+
+    def _sides_if_unequal(self, maximum: Maximum) -> tuple[Value, Value] | None:
+        point = maximum.point
+        with suppress(Undefined):
+            if not point.holds(self.given):
+                return None
+            try:
+                left, right = self._sides(point)
+            except NotReal:
+                return point(self.left), sp.nan
+            if maximum.is_exact:
+                return (left, right) if differ(left, right) else None
+            # The MAP is known only to some digits, so the gap must dwarf what a change in the last of them does to it.
+            for step in (_NUDGE, -_NUDGE):
+                moved = {name: value * (1 + step) if value != 0 else step for name, value in point.unknowns.items()}
+                if differ(difference(*self._sides(point.at(moved))), difference(left, right), 0.01):
+                    return None
+            return (left, right) if differ(left, right, 1e-6) else None
+        return None
+
+    def _substituted(self) -> list[sp.Expr]:
+        """A vector's stationarity equation has one root, so a formula may be proved by putting it in."""
+        if not (self.is_explicit and self.subject.is_Matrix and self.subject.cols == 1 and self.solution.closed_form):
+            return []
+        return [replaced(difference(*self.solution.stationarity[self.place].args), {self.subject: self.right})]
+
+    def _is_stationarity(self) -> bool:
+        model = self.checker.model
+        span = model.ranges.get(model.unknowns[self.place])
+        if self.checker.statuses != {Status.INTERIOR} or (span and (span.integer or span.options)):
+            return False
+        return self.prover.same_roots(
+            self.gap, difference(*self.solution.stationarity[self.place].args), both_ways=True
+        )
+
+    def _is_defined(self) -> bool:
+        """A guard against a formula that is 0/0 everywhere."""
+        applies = False
+        for point in self.checker.points():
+            with suppress(Undefined):
+                if (guess := self.checker.formula_at(point)) and guess.point.holds(self.given):
+                    applies = True
+                    self._sides(guess.point)
+                    return True
+        return not applies
+
+    def _has_sign(self, value: sp.Expr, signs: Signs, region: Region | None = None) -> bool:
+        facts = region.facts if region else self.prover.interior
+        return self.prover.attempt(lambda normal: bool(normal.holds(normal(value), signs)), facts)
+
+    def _has_one_root(self) -> bool:
+        with suppress(NoProof):
+            return any(self._has_sign(slope(self.gap, self.subject), signs) for signs in (POSITIVE, NEGATIVE))
+        return False
+
+    def _where(self) -> sp.Basic:
+        """The regions in which the claim is proved, less the points at which a divisor of its own is zero."""
+        solution, principal = self.solution, {id(region) for region in self.solution.principal}
+
+        def holds(region: Region) -> bool:
+            return id(region) in principal or self.prover.vanishes_in(region, self.gap, self.given)
+
+        clauses = [clause for proved, when in merged(solution.with_data, holds) if proved for clause in when]
+        usual = {each.base for formula in solution.formulas or () for each in formula.atoms(sp.Pow)}
+        powers = self.right.atoms(sp.Pow) if self.is_explicit and not self.right.has(sp.Piecewise) else ()
+        doubtful = [
+            Comparison(divisor, sp.S.Zero, NONZERO)
+            for divisor in sorted({each.base for each in powers if each.exp.is_negative} - usual, key=str)
+            if not loose(divisor) and not self.checker.varies(divisor)
+            if not all(self._has_sign(divisor, NONZERO, region) for region in solution.principal)
+        ]
+        where = boolean(tuple((*clause, *doubtful) for clause in clauses)) & self.given
+        remember(where, solution.model.style)
+        return where
+
+    def _wrong(self, maximum: Maximum, left: Value, right: Value, written: str) -> Verdict:
+        checker, point, formula = self.checker, maximum.point, self.right if self.is_explicit else self._solved()
+        best = {name: maximum.rounded(value) for name, value in point.unknowns.items()}
+        expected = best[checker.model.unknowns[self.place].name]
+        claimed, description = right, f"it gives {shown(right)}, but the MAP is {shown(expected)}"
+        if not self.is_explicit:
+            claimed, (first, second) = sp.nan, (shown(maximum.rounded(side)) for side in (left, right))
+            description = f"the MAP is {listed(best)}, where the left side is {first} and the right side {second}"
+            with suppress(Undefined):
+                claimed = claimed if formula is None else point(formula)
+        formulas, sides = self.solution.formulas, self.solution.stationarity[self.place].args
+        if formulas and (self.is_explicit or checker.statuses != {Status.INTERIOR}):
+            sides = self.subject, formulas[self.place]
+        return Verdict(
+            Outcome.WRONG,
+            counterexample=Counterexample(for_evaluate(point.values), claimed, expected, description),
+            explanations={} if formula is None else diagnosed(checker, self.place, formula, written),
+            correction=checker.reading([equation(*sides)]),
+        )
+
+    def _solved(self) -> sp.Expr | None:
+        """The root of the equation, if clearing denominators makes it linear in a scalar unknown."""
+        with suppress(NoProof):
+            terms = (
+                [sp.fraction(term) for term in sp.Add.make_args(self.gap)] if type(self.subject) is sp.Symbol else []
+            )
+            divisors = sp.Mul(*{f for _, bottom in terms for f in sp.Mul.make_args(bottom) if f.has(self.subject)})
+            cleared = sp.Add(*(top * divisors / bottom for top, bottom in terms))
+            if (rate := slope(cleared, self.subject)) != 0 and not rate.has(self.subject):
+                return -replaced(cleared, {self.subject: sp.S.Zero}) / rate
+        return None
