@@ -23,13 +23,7 @@ def described(posterior: Posterior, values: Mapping[Any, Any], level: float) -> 
     elif model.arrays or not model.unknowns[1:]:
         record |= asdict(posterior.summary(values, level))
     if posterior.family and record.get("proper", True):
-        parameters = dict(zip(posterior.parameters, posterior.numbers.arguments(values), strict=True))
-        # A truncated posterior can be proper where the family's own parameters are not valid.
-        if not posterior.truncation or posterior.numbers.is_valid(posterior.numbers.single(values)[1].scalars):
-            record |= {"family": posterior.family, "parameters": parameters}
-            if posterior.truncation:
-                curve = posterior.numbers.curve(values)[0]
-                record["truncation"] = curve.lower, curve.upper
+        record |= _family(posterior, values)
     if model.unknowns[1:]:
         normal = posterior.laplace(values)
         record["laplace"] = {"mean": normal.mean, "sd": np.sqrt(normal.cov.diagonal()), "cov": normal.cov}
@@ -37,6 +31,21 @@ def described(posterior: Posterior, values: Mapping[Any, Any], level: float) -> 
         with suppress(InputError):  # Only a rounded interior mode has one.
             normal = posterior.laplace(values)
             record["laplace"] = {"mean": normal.mean(), "sd": normal.std()}
+    return record
+
+
+def _family(posterior: Posterior, values: Mapping[Any, Any]) -> dict[str, Any]:
+    """Nothing where the parameters are not valid, as they need not be for a truncated family or without data."""
+    numbers = posterior.numbers
+    parameters = dict(zip(posterior.parameters, numbers.arguments(values), strict=True))
+    record: dict[str, Any] = {"family": posterior.family, "parameters": parameters}
+    if numbers.model.arrays:
+        return record
+    if not np.isfinite([*parameters.values()]).all() or not numbers.is_valid(numbers.single(values)[1].scalars):
+        return {}
+    if posterior.truncation:
+        curve = numbers.curve(values)[0]
+        return record | {"truncation": (curve.lower, curve.upper)}
     return record
 
 

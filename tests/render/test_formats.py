@@ -121,6 +121,8 @@ def test_the_command_prints_summaries():
     assert (record["family"], record["parameters"], record["level"]) == ("Beta", {"a": 9, "b": 5}, 0.5)
     assert "improper" in run("eval", "x ~ Normal(0, sd=s); s ~ Flat()", "x=1", "--summary").stdout
     assert "mean          infinite" in run("eval", "x ~ Pareto(1, 1)", "--summary").stdout
+    no_data = run("eval", "x[i] ~ Normal(m, 1); m ~ Exponential(1)", "x=[]", "--summary").stdout
+    assert "not of a known family\n  mean          1\n" in no_data
     assert "Dirichlet(alpha=[3, 4])" in run("eval", "Multinomial + Dirichlet", "c=1,2", "alpha=2", "--summary").stdout
 
 
