@@ -84,6 +84,7 @@ def _method(binding: Binding, by: Sequence[str], level: float | None) -> "Scalar
 
 
 def _run(method: "ScalarFit | ArrayFit", reader: Reader, source: Any) -> tuple[Table, Outcome]:
+    """Try each way of reading the source, until one holds for all of it."""
     database = reader.database
     try:
         for table in reader.tables(source):
@@ -95,8 +96,8 @@ def _run(method: "ScalarFit | ArrayFit", reader: Reader, source: Any) -> tuple[T
             except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
                 failure: duckdb.Error = error
                 continue
-            untrimmed = " OR ".join(f"{each} <> trim({each})" for each in outcome.groups) or "FALSE"
-            if not table.is_hasty or not database.rows(f"FROM {REDUCED} WHERE {untrimmed} LIMIT 1"):
+            misread = " OR ".join(map(table.misread.format, outcome.groups)) or "FALSE"
+            if not database.rows(f"FROM {REDUCED} WHERE {misread} LIMIT 1"):
                 return table, outcome
     except duckdb.InterruptException:
         raise KeyboardInterrupt from None

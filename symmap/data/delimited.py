@@ -46,8 +46,12 @@ def text_tables(
             present = " OR ".join(f"{sql} IS NOT NULL" for sql, _ in parsed.values())
             test = f"WHERE CASE WHEN {present} THEN TRUE ELSE error('An empty row') END"
             relation = f"{_read(path, sheet.delimiter, kinds, marks.decimal)} {test}"
-            yield replace(table, relation=relation, fields=parsed, trims=False, is_hasty=True)
-        yield replace(table, relation=f"{_read(path, sheet.delimiter, ['VARCHAR'] * width)} {filled}")
+            yield replace(
+                table, relation=relation, fields=parsed, trims=False, is_hasty=True, misread="{0} <> trim({0})"
+            )
+        # DuckDB does not see a quote that follows several spaces.
+        relation = f"{_read(path, sheet.delimiter, ['VARCHAR'] * width)} {filled}"
+        yield replace(table, relation=relation, misread="prefix({0}, '\"')")
     notes = _copy(database, header, path := database.scratch("regular"))
     yield replace(table, relation=f"{_read(path, ',', ['VARCHAR'] * width)} {filled}", notes=notes)
 

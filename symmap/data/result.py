@@ -96,10 +96,10 @@ class Fit:
         return "\n".join(lines) + f"\n... and {len(self) - len(rows):,} more rows" * (len(self) > len(rows))
 
     def to_pandas(self) -> Any:
-        return self._database.run(f"FROM {RESULT}").df()
+        return self._database.connection.sql(f"FROM {RESULT}").df()
 
     def to_arrow(self) -> Any:
-        return self._database.run(f"FROM {RESULT}").to_arrow_table()
+        return self._database.connection.sql(f"FROM {RESULT}").to_arrow_table()
 
     def to_polars(self) -> Any:
         return self._database.connection.sql(f"FROM {RESULT}").pl()

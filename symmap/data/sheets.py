@@ -87,7 +87,9 @@ def text_sheets(path: Path, name: str, encoding: str) -> list[Sheet]:
         except (UnicodeError, LookupError):
             raise InputError(f"Cannot read {name} as {encoding}. Give its encoding, as in --encoding cp1250.") from None
         except csv.Error:
-            raise OpenQuote(f"Row {number} of {name} opens a quote and does not close it. Close it.") from None
+            raise OpenQuote(
+                f"Row {number} of {name} leaves a quote open, or has an immense cell. Correct it."
+            ) from None
 
     plain = path if encoding.lower() in ("utf-8", "utf8", "utf-8-sig") else None
     return [Sheet(name, partial(rows, delimiter), delimiter, plain) for delimiter in _DELIMITERS]

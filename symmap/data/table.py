@@ -27,7 +27,9 @@ class Table:
     trims: bool = False
     """Whether people may have typed it, so that spaces around a label mean nothing."""
     is_hasty: bool = False
-    """Whether labels should be trimmed but, for speed, are not. The result stands only if none has such spaces."""
+    """Whether DuckDB parses the numbers itself, so that their text is lost, and labels are not trimmed."""
+    misread: str = "FALSE"
+    """SQL that is true of a label `{0}` which shows that this way of reading is too simple for the file."""
 
     def label(self, column: str) -> str:
         """The view's name for a column, read as it is."""

@@ -45,6 +45,7 @@ VARIANTS = {
     "header case and spaces": CLEAN.replace("g,note,x", " G ,Note, X"),
     "spaces after commas": CLEAN.replace(",", ", "),
     "spaces after a label": CLEAN.replace("NO,a", "NO ,a"),
+    "spaces before a quote": CLEAN.replace("NO,f", '  "NO",f'),
     "empty rows": CLEAN.replace("NA,", "\n,,\n  \nNA,") + ",,\n\n",
     "title": "X\nby region, 2024\n\n" + CLEAN,
     "trailing separator": CLEAN.replace("5\n", "5,\n"),
