@@ -61,7 +61,7 @@ def _read(path: Path, delimiter: str, kinds: Sequence[str], decimal: str = ".") 
     return (
         f"read_csv({exact_path(path)}, auto_detect = false, header = true, columns = {{{columns}}}, "
         f"delim = {literal(delimiter)}, quote = '\"', escape = '\"', decimal_separator = '{decimal}', "
-        "compression = 'none', hive_partitioning = false, buffer_size = 4000000)"
+        "compression = 'none', hive_partitioning = false, buffer_size = 8000000)"
     )
 
 
