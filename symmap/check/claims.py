@@ -38,7 +38,7 @@ def claims_in(checker: Checker, chain: Chain, *, named: bool) -> list[Chain]:
         raise FormulaError("A claim is a formula or an equation. Give conditions after 'if', and working as steps.")
     sides = [side for side in chain.sides if not isinstance(side, ArgMax)]
     unknowns, listed = checker.symbols.unknowns, ", ".join(map(str, checker.model.unknowns))
-    if sides[1:] and isinstance(sides[0], Label | derivative):
+    if sides[1:] and _is_label(sides[0]):
         sides = sides[1:]
     checker.require_known([*sides, chain.given])
     if any(side.has(derivative, ArgMax) for side in sides) or all(
@@ -60,6 +60,11 @@ def claims_in(checker: Checker, chain: Chain, *, named: bool) -> list[Chain]:
     elif sides[0] in unknowns and checker.target not in (None, sides[0]) and not named:
         raise FormulaError(f"The claim is about {sides[0]}, but the target is {checker.target}. Change one of them.")
     return [replace(equation(*sides), given=chain.given)]
+
+
+def _is_label(side: sp.Expr) -> bool:
+    """Such as `MAP estimate`, or a derivative that the next side works out."""
+    return isinstance(side, derivative) or all(isinstance(each, Label) for each in sp.Mul.make_args(side))
 
 
 def judged(checker: Checker, chain: Chain, written: str, *, unique: bool = True) -> Verdict:

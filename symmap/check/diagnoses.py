@@ -112,21 +112,21 @@ class _Comparison:
     def _posterior_mean(self) -> Iterator[str]:
         posterior = Posterior(self.checker.solution)
         if self._is_claimed(posterior.moments[0]):
-            yield "This is the posterior mean. The MAP is the posterior's mode, and the two differ where it is skewed."
+            yield "This is the posterior mean; the MAP is the mode, which differs where the posterior is skewed."
 
     def _mle(self) -> Iterator[str]:
         if self._is_mode_of(maximum_likelihood(self.model)):
-            yield "This is the maximum-likelihood estimate. The MAP adds the log-prior before maximising."
+            yield "This is the maximum-likelihood estimate; the MAP adds the log-prior before maximising."
 
     def _prior_mode(self) -> Iterator[str]:
         prior = tuple(each for each in self.model.statements if each.variable == self.unknown)
         with suppress(SymmapError):
             if self._is_mode_of(solve(read_model(model_text(replace(self.model, statements=prior))))):
-                yield "This is the mode of the prior, which has not seen the data. The MAP adds the log-likelihood."
+                yield "This is the mode of the prior, which has not seen the data; the MAP adds the log-likelihood."
 
     def _marginal_mode(self) -> Iterator[str]:
         if self._is_claimed(marginal_modes(self.checker.solution).get(self.unknown)):
-            yield "This is the mode with the other unknowns integrated out. The joint MAP maximises over them."
+            yield "This is the mode with the other unknowns integrated out; the joint MAP maximises over them."
 
     def _misread(self, kind: str) -> Iterator[str]:
         """Derive the model again, with some arguments taken in their other sense."""
@@ -146,7 +146,8 @@ class _Comparison:
                         each for each in _arguments(statements[chosen[0]].distribution) if each[0] in swaps
                     )
                     meant, taken = (_WORDS.get(each, each) for each in (keyword, swaps[keyword]))
-                    yield f"This takes {self.checker.symbols.text(value)} as a {taken}, but the model has it as a {meant}."
+                    name = self.checker.symbols.text(value)
+                    yield f"This takes {name} as a {taken}, but the model has it as a {meant}."
 
     @property
     def _score(self) -> sp.Expr | None:
@@ -168,7 +169,7 @@ class _Comparison:
             with suppress(NoProof):
                 rate = slope(function, unknown)
                 if self._solves(score - slope(rate, unknown) / rate):
-                    yield f"This is the mode on the {name} scale. A change of variable adds a Jacobian, which moves the mode."
+                    yield f"This is the mode on the {name} scale: a change of variable adds a Jacobian, which moves it."
 
     def _one_edit(
         self, edit: Callable[[sp.Expr], Iterable[sp.Expr]], *, of_claim: bool = True, of_truth: bool = True
@@ -187,7 +188,7 @@ class _Comparison:
             with suppress(SymmapError):
                 last = readings(text, vocabulary)[0][-1].sides[-1]
                 if isinstance(last, sp.Expr) and self._is_right(last):
-                    yield f"Brackets are missing: / binds more tightly than + and -. With them it is right: {text}"
+                    yield f"Brackets are missing, as / takes only its nearest factors; write {text}"
         if self._one_edit(lambda each: edited(each, brackets_lost), of_claim=False):
             yield "A pair of brackets is lost, so a factor or a divisor reaches only part of a sum."
 
@@ -198,20 +199,20 @@ class _Comparison:
     def _dropped_n(self) -> Iterator[str]:
         for size in self._sizes:
             if self._one_edit(lambda each, n=size: without_size(each, n), of_claim=False):
-                yield f"A factor {size} is missing. Each of the {size} observations adds its own term to the log-likelihood."
+                yield f"A factor {size} is missing: each observation adds its own term to the log-likelihood."
 
     def _extra_n(self) -> Iterator[str]:
         for size in self._sizes:
             if self._one_edit(lambda each, n=size: without_size(each, n), of_truth=False):
-                yield f"There is a stray factor {size}. A sum already counts every observation, and the prior counts once."
+                yield f"There is a stray factor {size}: a sum already counts all the data, and the prior counts once."
 
     def _sign(self) -> Iterator[str]:
         if self._one_edit(lambda each: edited(each, negated)):
-            yield "One sign is flipped. Look at a minus before a bracket, and at the chain rule."
+            yield "One sign is flipped: look at a minus before a bracket, and at the chain rule."
 
     def _off_by_one(self) -> Iterator[str]:
         if self._one_edit(shifted):
-            yield "A constant is off by one. Look at exponents such as a - 1, and at how many terms each sum has."
+            yield "A constant is off by one: look at exponents such as a - 1, and at how many terms each sum has."
 
 
 def _arguments(distribution: Distribution) -> Iterator[tuple[str, sp.Expr]]:

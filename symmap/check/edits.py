@@ -6,7 +6,7 @@ from itertools import accumulate, combinations, count
 
 import sympy as sp
 
-from symmap.algebra.nodes import substituted
+from symmap.check.proof import replaced
 from symmap.notation.formulas.functions import multiply, rebuilt
 from symmap.notation.formulas.vocabulary import REDUCTIONS, MatrixSum
 
@@ -53,7 +53,7 @@ def shifted(formula: sp.Expr) -> Iterator[sp.Expr]:
     yield from edited(
         formula, lambda node: (node + step for step in (1, -1, 2, -2) if node.is_Add and not node.is_Matrix)
     )
-    yield from (substituted(formula, {each: each + step for each in some}) for some in chosen for step in (1, -1))
+    yield from (replaced(formula, {each: each + step for each in some}) for some in chosen for step in (1, -1))
 
 
 def without_size(formula: sp.Expr, size: sp.Expr) -> Iterator[sp.Expr]:

@@ -130,12 +130,14 @@ class FunctionLine:
         return not isinstance(side, sp.log) and any(self._is_density(each, meanings) for each in side.args)
 
     def likenesses(self, meanings: dict[Label, Meaning]) -> list[Likeness]:
-        first, *rest = sides = self.chain.sides
+        first, sides = self.chain.sides[0], self.chain.sides
         reference, *values = (self.labels.worked_out(side, meanings) for side in sides)
         stated = [meanings[each].name for each in labels_in(first) if meanings[each] is not CONSTANT]
         name = stated[0] if len(stated) == 1 else "left side"
         if self.is_derivative:
             return [Likeness(value, reference, "derivative", exact=True, given=self.given) for value in values]
+        if any(value.is_Matrix for value in (reference, *values)):
+            raise Misuse("A density and its logarithm are numbers, not matrices.")
         if self._is_density(first, meanings) or (not stated and "propto" in self.chain.relations):
             return [Likeness(_logarithm(value), _logarithm(reference), name, given=self.given) for value in values]
         is_free = isinstance(first, Label) and not self.labels.stated(first)

@@ -67,10 +67,12 @@ def _read(labels: Labels, line: Line, previous: ReadLine | None, *, is_last: boo
         found = [(replace(first, sides=(left, *first.sides[1:])), *rest) for first, *rest in found]
     else:
         found = readings(text, checker.vocabulary)
-        if not is_last and _defined(labels, found):
+        helpers = [] if is_last and not found[0][1:] else _defined(labels, found)
+        if len(helpers) == len(found[0]):
             return ReadLine(
-                text, verdict=Verdict(Outcome.SKIPPED, checker.reading(found[0]), note="It defines a helper.")
+                text, verdict=Verdict(Outcome.SKIPPED, checker.reading(helpers), note="It defines a helper.")
             )
+        found = readings(text, checker.vocabulary) if helpers else found
     given = None if line.condition else sp.true
     with suppress(FormulaError):
         if line.condition:
@@ -79,8 +81,8 @@ def _read(labels: Labels, line: Line, previous: ReadLine | None, *, is_last: boo
     return ReadLine(text, found, given)
 
 
-def _defined(labels: Labels, found: list[Reading]) -> bool:
-    """Take in a line that only gives new names to things."""
+def _defined(labels: Labels, found: list[Reading]) -> list[Chain]:
+    """Take in the statements that give new names to things."""
 
     def is_helper(chain: Chain) -> bool:
         name, value = chain.sides[0], chain.sides[-1]
@@ -88,4 +90,4 @@ def _defined(labels: Labels, found: list[Reading]) -> bool:
             return False
         return not labels_in(value) and value != 0 and not (labels.checker.varies(value) and may_name_function(name))
 
-    return len(found) == 1 and all(map(is_helper, found[0])) and all(map(labels.checker.define, found[0]))
+    return [] if found[1:] else [each for each in found[0] if is_helper(each) and labels.checker.define(each)]

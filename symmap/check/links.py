@@ -162,20 +162,25 @@ class Link:
     def _where(self) -> sp.Basic:
         """The regions in which the claim is proved, less the points at which a divisor of its own is zero."""
         solution, principal = self.solution, {id(region) for region in self.solution.principal}
+        powers = self.right.atoms(sp.Pow) if self.is_explicit and not self.right.has(sp.Piecewise) else ()
+        bases = sorted({each.base for each in powers if each.exp.is_negative}, key=str)
+        divisors = [each for each in bases if not loose(each) and not self.checker.varies(each)]
+        usual = {each.base for formula in solution.formulas or () for each in formula.atoms(sp.Pow)}
+        doubtful = [
+            divisor
+            for divisor in divisors
+            if divisor not in usual and not all(self._has_sign(divisor, NONZERO, each) for each in solution.principal)
+        ]
 
         def holds(region: Region) -> bool:
-            return id(region) in principal or self.prover.vanishes_in(region, self.gap, self.given)
+            if id(region) in principal:
+                return True
+            is_defined = (each in doubtful or self._has_sign(each, NONZERO, region) for each in divisors)
+            return self.prover.vanishes_in(region, self.gap, self.given) and all(is_defined)
 
         clauses = [clause for proved, when in merged(solution.with_data, holds) if proved for clause in when]
-        usual = {each.base for formula in solution.formulas or () for each in formula.atoms(sp.Pow)}
-        powers = self.right.atoms(sp.Pow) if self.is_explicit and not self.right.has(sp.Piecewise) else ()
-        doubtful = [
-            Comparison(divisor, sp.S.Zero, NONZERO)
-            for divisor in sorted({each.base for each in powers if each.exp.is_negative} - usual, key=str)
-            if not loose(divisor) and not self.checker.varies(divisor)
-            if not all(self._has_sign(divisor, NONZERO, region) for region in solution.principal)
-        ]
-        where = boolean(tuple((*clause, *doubtful) for clause in clauses)) & self.given
+        nonzero = [Comparison(each, sp.S.Zero, NONZERO) for each in doubtful]
+        where = boolean(tuple((*clause, *nonzero) for clause in clauses)) & self.given
         remember(where, solution.model.style)
         return where
 

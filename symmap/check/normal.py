@@ -116,7 +116,7 @@ class Normal(Factors):
         if node.is_Mul:
             return reduce(self.times, map(self, arguments))
         if node.is_Pow:
-            if node.exp.is_Rational and not 0 <= node.exp <= 2 or not node.exp.is_Integer:
+            if node.exp != 2:
                 return self.power(self._kept_factored(node.base), self(node.exp))
             return self.power(self(node.base), self(node.exp))
         if kind in _IN_OTHER_TERMS:

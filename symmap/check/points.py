@@ -24,6 +24,7 @@ Value = Any
 """An exact number, or a matrix of them."""
 SIGNS = {symbol: signs for signs, symbol in OPERATORS.items()}
 _DIGITS = 30
+_HARMLESS_POWERS = frozenset(map(sp.S, (-2, -1, 2))) | {sp.S.Half}
 _LARGE = 10**limits.DIGITS
 
 
@@ -65,7 +66,8 @@ def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     side = order(base, sp.S.Zero)
     if side < 0 and not exponent.is_Integer:
         raise NotReal
-    return power(base if side else sp.S.Zero, exponent)
+    base = base if side else sp.S.Zero
+    return base**exponent if exponent in _HARMLESS_POWERS else power(base, exponent)
 
 
 def _log(value: sp.Expr) -> sp.Expr:
@@ -204,6 +206,8 @@ class Point:
         value = _OPERATIONS.get(type(node), node.func)(*arguments)
         if isinstance(node, sp.LambertW) and not value.evalf().is_extended_real:
             raise NotReal
+        if isinstance(value, sp.floor | sp.ceiling):
+            raise Undefined  # It is too near a whole number, or too large, to tell.
         return value
 
     def _rows(self, reduction: sp.Expr) -> Sequence[int]:
@@ -252,7 +256,11 @@ class Point:
 
 
 def drawn(
-    symbols: Symbols, count: int, numbers: Sequence[Number] = SMALL, sizes: Sequence[int] = (2, 3, 1, 4), start: int = 3
+    symbols: Symbols,
+    count: int,
+    numbers: Sequence[Number] = (2, 3, 1, 4, 5, *SMALL),
+    sizes: Sequence[int] = (2, 3, 1, 4),
+    start: int = 3,
 ) -> Iterator[Point]:
     """Up to `count` points that keep the rules on raw data, the same on every run. The earlier are the simpler."""
     drawing, chance = Drawing(symbols.model), random.Random(0)

@@ -1,6 +1,7 @@
 """Exact proofs that two formulas are equal. Each answer is `True` for proved, and `False` for not proved."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
 
 import sympy as sp
@@ -66,12 +67,16 @@ class Prover:
     @cached_property
     def interior(self) -> Facts:
         """What is known where there are data, and each unknown is inside its range."""
-        facts = self.solution.model.interior
-        for sample in self.solution.model.samples:
-            if 1 in facts.signs(sample.total):
-                facts = facts.given(sample.total, POSITIVE)
-        for entry in self.symbols.unknowns:
-            facts = facts.given(sp.Symbol(str(entry)), POSITIVE) if isinstance(entry, sp.Indexed) else facts
+        model = self.solution.model
+        facts = model.interior
+        positive = [sample.total for sample in model.samples]
+        positive += [sp.Symbol(str(entry)) for entry in self.symbols.unknowns if isinstance(entry, sp.Indexed)]
+        for unknown, span in model.ranges.items():
+            if not span.integer and not span.options:
+                positive += [*(unknown - end for end in span.lowers), *(end - unknown for end in span.uppers)]
+        for value in positive:
+            with suppress(Contradiction):
+                facts = facts.given(value, POSITIVE)
         return facts
 
     def attempt(self, test: Test, facts: Facts, *, thorough: bool = False) -> bool:
@@ -161,7 +166,7 @@ class Prover:
         return found[0] if self.attempt(compare, self.interior, thorough=True) else None
 
     def same_roots(self, expression: sp.Expr, score: sp.Expr, given: sp.Basic = sp.true, *, both_ways: bool) -> bool:
-        """Whether `expression` is `score` times a factor that is finite, and with `both_ways` not zero, in the range."""
+        """Whether `expression` is `score` times a finite factor, which with `both_ways` is never zero."""
 
         def test(normal: Normal) -> bool:
             if normal.true(given) is False:

@@ -10,11 +10,11 @@ import sympy as sp
 from symmap.algebra.nodes import ArgMax
 from symmap.check.checker import Checker, equation, labels_in
 from symmap.check.claims import claims_in, judged
-from symmap.check.links import gap
 from symmap.check.factors import NoProof
 from symmap.check.functions import FunctionLine, is_derivative, objective_verdict
 from symmap.check.labels import Labels, is_constant, may_name_function, parts_of
 from symmap.check.lines import ReadLine, read_lines
+from symmap.check.links import gap
 from symmap.check.proof import replaced
 from symmap.check.verdicts import Outcome, Report, Verdict, worst
 from symmap.errors import FormulaError
@@ -95,9 +95,11 @@ class _Marker:
             self._require_labels(*optima)
             verdicts = [objective_verdict(self.labels, each) for each in optima]
             return worst(verdicts + ([self._judged(equation(*rest))] if rest[1:] else []))
+        if any(isinstance(side, sp.Tuple) for side in chain.sides):
+            return self._result(chain)
         if not chain.relations:
             return self._bare(chain)
-        if isinstance(first, sp.Tuple) or self._names_result(first, last):
+        if self._names_result(first, last):
             return self._result(chain)
         if 0 in chain.sides and any(map(is_derivative, chain.sides)):
             return self._set_to_zero(chain)
@@ -115,10 +117,15 @@ class _Marker:
         self.checker.require_known(each for each in labels if not (self.labels.stated(each) or may_name_function(each)))
 
     def _bare(self, chain: Chain) -> Verdict:
-        """An expression alone is the result, or else the posterior in some form, or its derivative."""
+        """An expression alone is the result, or else the posterior in some form, or its derivative.
+
+        After the result, nothing says what it is meant to be.
+        """
         (side,) = chain.sides
+        if self._has_result:
+            return _SKIPPED
         if not self.checker.varies(side) and not labels_in(side):
-            return _SKIPPED if self._has_result else self._result(chain)
+            return self._result(chain)
         self._require_labels(side)
         if not all(map(is_constant, labels_in(side))):
             return _SKIPPED

@@ -4,15 +4,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from symmap import limits
+from symmap.errors import LimitError
+
 _ENVIRONMENT = r"(?:align|aligned|alignat|flalign|eqnarray|equation|gather|gathered|multline|split|displaymath)\*?"
 _MATHEMATICS = re.compile(
-    rf"\\begin\{{({_ENVIRONMENT})\}}(?P<environment>.*?)\\end\{{\1\}}|\$\$(?P<dollars>.*?)\$\$"
-    r"|(?<!\\)\\\[(?P<brackets>.*?)\\\]|```(?:math|latex|tex)\n(?P<fence>.*?)```"
+    rf"\\begin\{{({_ENVIRONMENT})\}}(?P<environment>(?:(?!\\begin\{{\1\}}).)*?)\\end\{{\1\}}"
+    r"|\$\$(?P<dollars>.*?)\$\$"
+    r"|(?<!\\)\\\[(?P<brackets>(?:(?!(?<!\\)\\\[).)*?)\\\]|```(?:math|latex|tex)\n(?P<fence>.*?)```"
     r"|^[ \t*\d.)-]*\$(?P<alone>[^$\n]+)\$[ \t.,]*$|\$(?P<inline>[^$]+)\$",
     re.DOTALL | re.MULTILINE,
 )
 _ROW_BREAK = re.compile(r"(\\begin\{(d?cases|\w*matrix)\}.*?\\end\{\2\})|\\\\(?:\[[^][]*\])?", re.DOTALL)
-_NOT_A_FORMULA = re.compile(rf"\\(?:begin|end)\{{{_ENVIRONMENT}\}}|\\(?:short)?intertext\{{.*\}}|(?<![\\*])%(?!\*).*")
+_NOT_A_FORMULA = re.compile(rf"\\(?:begin|end)\{{{_ENVIRONMENT}\}}|\\(?:short)?intertext\{{.*\}}")
 _RESULT = re.compile(r"`?\s*(?:\\boxed|\\(?:wide)?hat|[^=]{1,12}MAP)[^=]*=")
 _RELATION = re.compile(r"[=∝~]|\\(?:propto|sim)")
 _OPERATOR = r"(?:[-+*/−×·]|\\(?:times|cdot|[bB]igg?/))"
@@ -20,7 +24,7 @@ _INDENT = r"[\s&]*(?:\\q?quad\s*|\{\}\s*)*"
 _LEAD_IN = re.compile(r"^\s*(?:\(?\d+[.)]\s+|[A-Za-z][A-Za-z0-9 ,'-]{3,}:(?!=)\s*)")
 _PROSE = re.compile(r"^\s*(?:#|```|[A-Z][a-z]+(?::?\s*$| [a-z]{2}))|[A-Za-z]{2} [a-z]{2,} [a-z]{2}")
 _DEFINITION = re.compile(
-    r"\b(?i:with|let|where|write|define|and)\s+(?:\$`?([^$=]{1,20}=[^$`]+)|(\w+ = .+?)(?=[,.](?:\s|$)| and |$))"
+    r"\b(?i:with|let|where|write|define|and)\s+(?:\$`?([^$=]{1,20}=[^$`]+)|(\w+ ?= ?.{1,400}?)(?=[,.](?:\s|$)| and |$))"
 )
 _CONDITION = re.compile(r"\b(?:When|If|For) ((?:(?!\. [A-Z]).)*(?:[<>=]|\\[lgn]e)(?:(?!\. [A-Z]).)*?), [a-z]+ [^.,]*$")
 
@@ -34,7 +38,9 @@ class Line:
 
 def definitions_in(text: str) -> list[str]:
     """What may define a helper inside a sentence, as in "where S = sum(x)"."""
-    return [found[1] or found[2] for found in _DEFINITION.finditer(" ".join(text.split()))]
+    # A line end may be inside the sentence, or end it.
+    forms = (" ".join(text.split()), text.replace("\n", ". "))
+    return list(dict.fromkeys(found[1] or found[2] for each in forms for found in _DEFINITION.finditer(each)))
 
 
 def _rows(display: str) -> list[str]:
@@ -80,11 +86,13 @@ def _condition(prose: str) -> str:
 
 
 def lines_of(text: str) -> list[Line]:
-    text = re.sub(r"(?m)^[ \t]*%.*", "", text.replace("\r\n", "\n").removeprefix("\ufeff"))
+    text = re.sub(r"(?m)(?:^|(?<=[^\d\\*]))%(?!\*).*", "", text.replace("\r\n", "\n").removeprefix("\ufeff"))
     lines, read = list[Line](), 0
     for start, end, rows in _displays(text):
+        if len(lines) + len(rows := [*filter(str.strip, rows)]) > limits.LINES:
+            raise LimitError(f"The derivation has more than {limits.LINES} lines. Split it.")
         joined: list[str] = []
-        for row in filter(str.strip, rows):
+        for row in rows:
             if joined and _continues(joined[-1], row):
                 joined[-1] += " " + row.strip()
             else:

@@ -72,11 +72,9 @@ def transposed(value: sp.Expr) -> sp.Expr:
     return sp.Transpose(value) if value.is_Matrix else value
 
 
-def norm(value: sp.Expr, order: sp.Expr = sp.S(2)) -> sp.Expr:
+def norm(value: sp.Expr, order: int = 2) -> sp.Expr:
     if not value.is_Matrix:
         return FUNCTIONS["abs"](value)
-    if order not in (1, 2):
-        raise Misuse("A norm is of order 1 or 2.")
     return AbsoluteSum(value) if order == 1 else sp.sqrt(sp.Trace(sp.MatMul(sp.Transpose(value), value)))
 
 
@@ -132,7 +130,7 @@ _ON_SCALARS: dict[str, tuple[int, Callable[..., sp.Expr]]] = {
     **dict.fromkeys(("minimum", "pmin", "fmin"), (2, lambda *values: least(values))),
     **dict.fromkeys(("clip", "clamp"), (3, lambda value, low, high: least([greatest([value, low]), high]))),
     "atan2": (2, _held(sp.atan2)),
-    "delta": (2, _held(sp.KroneckerDelta)),
+    "delta": (2, sp.KroneckerDelta),
 }
 _ON_MATRICES: dict[str, tuple[int, Callable[..., sp.Expr]]] = {
     **dict.fromkeys(("pow", "power"), (2, raised)),

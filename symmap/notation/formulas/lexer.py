@@ -15,7 +15,8 @@ from symmap.notation.names import GREEK_NAMES
 _END = r"(?![A-Za-z])"
 _FIXED = {
     "NUMBER": r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?",
-    "_THEN": rf"\\(?:[Ll]ongr|[Rr]|[Ll]eftr|[Ll]ongleftr)ightarrow|\\(?:implies|iff|therefore|to){_END}|<?==?>|->|;|,? ?(?:so|where|with)\b",
+    "_THEN": rf"\\(?:[Ll]ongr|[Rr]|[Ll]eftr|[Ll]ongleftr)ightarrow|\\(?:implies|iff|therefore|to){_END}"
+    r"|<?==?>|->|;|,? ?(?:so|where|with)\b",
     "RELATION": rf"[<>=!]=|[<>=]|\\(?:propto|[lgn]eq?|[lg]t){_END}|propto\b",
     "POSTFIX": rf"[_^](?:\+(?![\w(])|\{{\+\}})|!|\.(?:{'|'.join(METHODS)})(?:\((?:axis=0)?\)|\[[01]\])?(?!\w)",
     "SIGN": rf"[-+±]|\\pm{_END}",
@@ -173,7 +174,7 @@ class Lexer:
 
         @cache
         def splits(rest: str) -> list[tuple[str, ...]]:
-            heads = (rest[:length] for length in range(1, len(rest) + 1) if not rest[:length].endswith("_"))
+            heads = (rest[:length] for length in range(1, len(rest) + 1) if "_" not in rest[length - 1 : length + 1])
             known = (head for head in heads if self._meaning(head) is not None or head in ("log", "ln", "exp", "sqrt"))
             found = [(head, *tail) for head in known for tail in splits(rest[len(head) :])] if rest else [()]
             return sorted(found, key=len)[:2]

@@ -89,7 +89,16 @@ _CODE: tuple[Rule, ...] = (
 )
 _NAMES: tuple[Rule, ...] = (
     (r"\s*([_^])\s*", r"\1"),
-    (rf"\\[dtc]?frac\s*(?:(\d)\s*(\d))?", lambda m: rf"\frac{{{m[1]}}}{{{m[2]}}}" if m[1] else r"\frac "),
+    (r"\\[dtc]?frac(?![A-Za-z])", r"\\frac "),
+    (rf"\\frac ({_ONE_TOKEN})", r"\\frac {\1}"),
+    (rf"(\\frac {braced(2)}) ?(\d)", r"\1{\2}"),
+    (r"\b(E|P|Pr) ?\[([^][]*(?:\||\\mid)[^][]*)\]", r"\1(\2)"),
+    (r"\|_\{[^{}=]*=(?:[^{}]|\{[^{}]*\})*\}", " "),
+    (
+        rf"\b[1I]_\{{(?:\\\{{)?((?:[^{{}}]|{braced(1)})*?(?:[<>]|\\[lg]e)(?:[^{{}}]|{braced(1)})*?)(?:\\\}})?\}}",
+        r" [\1]",
+    ),
+    (r"\bI ?(?=(?:[([]|\\\{)[^][()]*(?:[<>]|\\[lg]e))", " "),
     (r"\^(?:\*|\\star|\{\s*(?:\*|\\star|MAP|map)\s*\}|MAP)|\*(?=\s*=)", "_{star}"),
     (r"\^\{\s*\(([i-n])\)\s*\}", r"_{\1}"),
     (rf"\^(\d|\{{[^{{}}]*\}}|T|\\top)_({braced(2)}|MAP|map|{_ONE_TOKEN})", r"_{\2}^\1 "),
@@ -156,7 +165,7 @@ def plain(text: str, vocabulary: Vocabulary) -> str:
         if not any(each.startswith(name) for each in vocabulary.names):
             text = re.sub(rf"{letter}|\\{name}(?![A-Za-z])", rf"\\{operator} ", text)
     if vocabulary.has_matrices and not re.search(r"\\[A-Za-z]{2}", text):
-        text = re.sub(r"\\\s*", r" \\under ", text)  # Outside LaTeX, a backslash solves a system.
+        text = re.sub(r"\\(?![|{},;:!\\])", r" \\under ", text)  # Outside LaTeX, a backslash solves a system.
     text = "".join(f" {GREEK[letter]}" if letter in GREEK else letter for letter in text)
     text = _applied((*_LAYOUT, *_CODE, *_NAMES), " ".join(text.split()))
     if "cases}" not in text:

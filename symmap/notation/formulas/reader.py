@@ -155,13 +155,20 @@ class Reader:
             if isinstance(part, Token):
                 joint += part.replace(r"\div", "/")
                 continue
-            value = self._operator(*part.children) if part.data == "operator" else self.value(part)
+            value = self._operator(*part.children) if part.data == "operator" else self._factor(part)
             self._in_sum |= isinstance(value, Reduction)
             is_named = part.data == "call" or (part.data == "operator" and part.children[0].type != "DERIVATIVE")
             items.append(Item(joint, value, is_named))
             joint = ""
         self._in_sum = outside
         return term_value(items, self.vocabulary, self.either)
+
+    def _factor(self, node: Tree) -> sp.Expr:
+        """An inequality in brackets is its indicator."""
+        value = self._build(node)
+        if isinstance(value, Chain) and value.relations and "=" not in value.relations:
+            return _piecewise([(sp.S.One, self._condition(node)), (sp.S.Zero, sp.true)])
+        return self._of_kind(node, value)
 
     def _operator(self, token: Token, script: Tree | None = None) -> Callable[[sp.Expr], sp.Expr]:
         value = None if script is None else self.value(script)
@@ -224,7 +231,7 @@ class Reader:
         if opening not in ("|", r"\lvert") and not value.is_Matrix and loose(value):
             total = Reduction("sum", self.vocabulary)
             return total(norm(value)) if closing.endswith("1") else sp.sqrt(total(value**2))
-        return norm(value, sp.S(1 if closing.endswith("1") else 2))
+        return norm(value, 1 if closing.endswith("1") else 2)
 
     def _arguments(self, items: Tree) -> list[sp.Expr]:
         values = [self._of_kind(child, self._build(child), lists=True) for child in items.children]
