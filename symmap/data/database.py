@@ -14,7 +14,7 @@ from typing import Any
 
 import duckdb
 
-_MEMORY, _THREADS = "160MB", 8
+_MEMORY, _THREADS = "100MB", 8
 """DuckDB keeps what it has read until it reaches its limit, and each thread has buffers of its own."""
 _PATIENCE = 1.0
 """Seconds before progress is shown."""
@@ -48,11 +48,13 @@ class Database:
         self.run("SET enable_progress_bar = false; SET enable_external_file_cache = false")
 
     def run(self, sql: str) -> Any:
-        """A query that cannot spill to disk gets the memory that it needs."""
-        try:
-            return self.connection.execute(sql)
-        except duckdb.OutOfMemoryException:
-            return self.connection.execute("RESET memory_limit").execute(sql)
+        """A query that cannot spill to disk gets a little more memory, and then all that it needs."""
+        for relief in ("SET memory_limit = '250MB'", "RESET memory_limit"):
+            try:
+                return self.connection.execute(sql)
+            except duckdb.OutOfMemoryException:
+                self.connection.execute(relief)
+        return self.connection.execute(sql)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return self.run(sql).fetchall()
