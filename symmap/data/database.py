@@ -14,7 +14,7 @@ from typing import Any
 
 import duckdb
 
-_MEMORY, _THREADS = "100MB", 8
+_MEMORY, _THREADS = "100MB", 4
 """DuckDB keeps what it has read until it reaches its limit, and each thread has buffers of its own."""
 _PATIENCE = 1.0
 """Seconds before progress is shown."""
