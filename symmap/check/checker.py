@@ -13,7 +13,8 @@ import sympy as sp
 
 from symmap import limits
 from symmap.algebra.nodes import ArgMax
-from symmap.check.points import Point, Undefined, Value, differ, drawn
+from symmap.check.arithmetic import Undefined, Value, differ
+from symmap.check.points import Point, drawn
 from symmap.check.proof import Prover
 from symmap.check.symbols import Symbols
 from symmap.errors import FormulaError, InputError, LimitError, suggestion

@@ -7,15 +7,17 @@ it agrees with the claim at several irregular inputs. A diagnosis is a hint, so 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, islice
 
 import sympy as sp
 
+from symmap.check.arithmetic import Undefined, differ
 from symmap.check.calculus import slope
 from symmap.check.checker import Checker
 from symmap.check.edits import brackets_lost, edited, negated, regrouped, shifted, without_size
 from symmap.check.factors import NoProof
-from symmap.check.points import Point, Undefined, differ
+from symmap.check.points import Point
 from symmap.check.symbols import Symbols
 from symmap.errors import SymmapError
 from symmap.families.distribution import Distribution
@@ -26,7 +28,7 @@ from symmap.notation.formulas import plain, readings
 from symmap.posterior import Posterior
 from symmap.posterior.parts import maximum_likelihood
 from symmap.render.statements import model_text
-from symmap.solve import marginal_modes, solve
+from symmap.solve import marginal, marginal_modes, solve
 from symmap.solve.solution import Solution
 
 _MOST = 3
@@ -110,8 +112,8 @@ class _Comparison:
         return False
 
     def _posterior_mean(self) -> Iterator[str]:
-        posterior = Posterior(self.checker.solution)
-        if self._is_claimed(posterior.moments[0]):
+        alone = marginal(self.checker.solution) if self.model.unknowns[1:] else self.checker.solution
+        if alone and alone.model.unknowns == (self.unknown,) and self._is_claimed(Posterior(alone).moments[0]):
             yield "This is the posterior mean; the MAP is the mode, which differs where the posterior is skewed."
 
     def _mle(self) -> Iterator[str]:
@@ -198,12 +200,12 @@ class _Comparison:
 
     def _dropped_n(self) -> Iterator[str]:
         for size in self._sizes:
-            if self._one_edit(lambda each, n=size: without_size(each, n), of_claim=False):
+            if self._one_edit(partial(without_size, size=size), of_claim=False):
                 yield f"A factor {size} is missing: each observation adds its own term to the log-likelihood."
 
     def _extra_n(self) -> Iterator[str]:
         for size in self._sizes:
-            if self._one_edit(lambda each, n=size: without_size(each, n), of_truth=False):
+            if self._one_edit(partial(without_size, size=size), of_truth=False):
                 yield f"There is a stray factor {size}: a sum already counts all the data, and the prior counts once."
 
     def _sign(self) -> Iterator[str]:

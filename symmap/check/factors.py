@@ -152,7 +152,7 @@ class Factors:
                 return single(sp.Pow(self.canonical(base), self.canonical(exponent), evaluate=False))
             return self.exponential(self.times(exponent, self.logarithm(base)))
         times = exponent.constant
-        if abs(times) > limits.EXPONENT:
+        if not -limits.EXPONENT <= times <= limits.EXPONENT:
             raise NoProof
         if times.denominator > 1:
             parts = self._positive_parts(base) if base else [(sp.S.Zero, 1)]

@@ -8,11 +8,12 @@ from itertools import islice, product
 import sympy as sp
 
 from symmap.algebra.nodes import ArgMax
+from symmap.check.arithmetic import NotReal, Undefined, differ
 from symmap.check.calculus import slope
 from symmap.check.checker import Checker, for_evaluate, labels_in
 from symmap.check.factors import NoProof
 from symmap.check.labels import CONSTANT, Labels, Meaning, parts_of
-from symmap.check.points import NotReal, Point, Undefined, differ
+from symmap.check.points import Point
 from symmap.check.proof import difference
 from symmap.check.verdicts import Counterexample, Outcome, Verdict, listed, shown
 from symmap.notation.formulas import Chain
@@ -146,14 +147,14 @@ class FunctionLine:
 
     def verdict(self) -> tuple[Verdict, dict[Label, Meaning]]:
         """The verdict, and the meanings that it rests on."""
-        options = []
+        options: list[tuple[dict[Label, Meaning], list[Likeness]]] = []
         for meanings in self.meanings():
             try:
                 likenesses = self.likenesses(meanings)
                 for each in likenesses:
                     difference(each.side, each.reference)
             except (NoProof, Misuse):
-                options.append((meanings, None))
+                options.append((meanings, []))
                 continue
             options.append((meanings, likenesses))
             # One input is tried first, which also catches a line that is nowhere a real number.
@@ -164,7 +165,7 @@ class FunctionLine:
                 return Verdict(Outcome.CORRECT), meanings
         refutations = []
         for meanings, likenesses in options:
-            refutations.append(next(filter(None, (each.refuted(self.checker) for each in likenesses or ())), None))
+            refutations.append(next(filter(None, (each.refuted(self.checker) for each in likenesses)), None))
             if refutations[-1] is None:
                 note = "No counterexample turned up among small inputs, and multiplying out gave no proof."
                 return Verdict(Outcome.UNDECIDED, note=note), meanings

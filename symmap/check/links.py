@@ -5,19 +5,22 @@ from itertools import islice
 
 import sympy as sp
 
-from symmap.algebra.signs import NEGATIVE, NONZERO, POSITIVE, Comparison, Signs, boolean
+from symmap.algebra.matrices import AbsoluteSum
+from symmap.algebra.signs import ALWAYS, NEGATIVE, NONZERO, POSITIVE, Comparison, Condition, Signs, boolean
+from symmap.check.arithmetic import NotReal, Undefined, Value, differ
 from symmap.check.calculus import slope
 from symmap.check.checker import DRAWS, Checker, Maximum, equation, for_evaluate
 from symmap.check.diagnoses import diagnosed
 from symmap.check.factors import NoProof
-from symmap.check.points import NotReal, Point, Undefined, Value, differ
-from symmap.check.proof import difference, replaced
+from symmap.check.points import Point
+from symmap.check.proof import difference, replaced, winners
 from symmap.check.verdicts import Counterexample, Outcome, Verdict, listed, shown
 from symmap.errors import FormulaError
 from symmap.notation.formulas.functions import Misuse
 from symmap.notation.formulas.vocabulary import column_of, loose
 from symmap.notation.style import remember
 from symmap.solve.merging import merged
+from symmap.solve.outcomes import Contest
 from symmap.solve.regions import Region
 from symmap.status import Status
 
@@ -53,15 +56,14 @@ class Link:
         unknowns = checker.symbols.unknowns
         self.is_explicit = left in unknowns and not right.has(left)
         held = (each for each in (left, checker.target, *unknowns) if each in unknowns and self.gap.has(each))
-        self.subject = left if self.is_explicit else next(held, unknowns[0])
+        self.subject: sp.Expr = left if self.is_explicit else next(held, unknowns[0])
         self.place = unknowns.index(self.subject)
 
     def verdict(self, written: str, *, unique: bool) -> Verdict:
         self.prover.start()
         if not self.is_explicit and self._is_stationarity():
-            return Verdict(
-                Outcome.CORRECT, holds_when=self._where(), note="It is the same as setting the derivative to zero."
-            )
+            note = "It is the same as setting the derivative to zero, so it holds wherever the MAP is interior."
+            return Verdict(Outcome.CORRECT, holds_when=self._where() if self.solution.closed_form else None, note=note)
         found = self._refutation(range(_FIRST_TRIES))
         forms = (self.gap, *self._substituted())
         holds = (
@@ -133,7 +135,8 @@ class Link:
     def _is_stationarity(self) -> bool:
         model = self.checker.model
         span = model.ranges.get(model.unknowns[self.place])
-        if self.checker.statuses != {Status.INTERIOR} or (span and (span.integer or span.options)):
+        has_kink = any(term.function.has(sp.Abs, sp.Min, sp.Max, AbsoluteSum) for term in model.kernel)
+        if has_kink or self.checker.statuses != {Status.INTERIOR} or (span and (span.integer or span.options)):
             return False
         return self.prover.same_roots(
             self.gap, difference(*self.solution.stationarity[self.place].args), both_ways=True
@@ -172,13 +175,17 @@ class Link:
             if divisor not in usual and not all(self._has_sign(divisor, NONZERO, each) for each in solution.principal)
         ]
 
-        def holds(region: Region) -> bool:
-            if id(region) in principal:
-                return True
+        def holds(region: Region) -> Condition:
             is_defined = (each in doubtful or self._has_sign(each, NONZERO, region) for each in divisors)
-            return self.prover.vanishes_in(region, self.gap, self.given) and all(is_defined)
+            if id(region) not in principal and not (
+                self.prover.vanishes_in(region, self.gap, self.given) and all(is_defined)
+            ):
+                return ()
+            if isinstance(region.outcome, Contest) and len(winners(region)) < len(region.outcome.answers):
+                return tuple(clause for when, _ in winners(region) for clause in when)
+            return ALWAYS
 
-        clauses = [clause for proved, when in merged(solution.with_data, holds) if proved for clause in when]
+        clauses = [(*a, *b) for within, when in merged(solution.with_data, holds) for a in when for b in within]
         nonzero = [Comparison(each, sp.S.Zero, NONZERO) for each in doubtful]
         where = boolean(tuple((*clause, *nonzero) for clause in clauses)) & self.given
         remember(where, solution.model.style)

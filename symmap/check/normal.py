@@ -4,7 +4,7 @@ A sum over the sample is multiplied out into sums of monomials in the data. The 
 those, so they can take their place: the sum of x^2 becomes ss_x + n*mean_x^2.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from copy import copy
 from functools import reduce
 
@@ -13,17 +13,28 @@ import sympy as sp
 from symmap.algebra.facts import Facts
 from symmap.algebra.matrices import MatrixFunction, QuadraticForm, TraceOfProduct
 from symmap.algebra.nodes import SampleMax, SampleMin, SumOfSquares, greatest
-from symmap.algebra.polynomial import ONE, UNIT, ZERO, Polynomial, monomial_expression, polynomial, symbols_of, total
-from symmap.algebra.signs import NONNEGATIVE, NONZERO, POSITIVE, Signs
-from symmap.check.factors import Factors, NoProof, single
-from symmap.check.points import SIGNS
+from symmap.algebra.polynomial import (
+    ONE,
+    UNIT,
+    ZERO,
+    Number,
+    Polynomial,
+    monomial_expression,
+    multiply,
+    polynomial,
+    symbols_of,
+    total,
+)
+from symmap.algebra.signs import NONNEGATIVE, NONZERO, POSITIVE
+from symmap.check.cases import Cases
+from symmap.check.factors import NoProof, single
 from symmap.check.symbols import Symbols
 from symmap.check.words import MatrixAlgebra
 from symmap.notation.expressions import elements_of
 from symmap.notation.formulas.vocabulary import loose
 from symmap.solve.regions import Path
 
-_IN_OTHER_TERMS = {
+_IN_OTHER_TERMS: dict[type, Callable[..., sp.Expr]] = {
     sp.factorial: lambda n: sp.gamma(n + 1, evaluate=False),
     sp.loggamma: lambda value: sp.log(sp.gamma(value, evaluate=False), evaluate=False),
     sp.binomial: lambda n, k: (
@@ -37,12 +48,12 @@ _IN_OTHER_TERMS = {
 _LARGEST_SHIFT = 6
 
 
-class Normal(Factors):
-    """Call it with an expression. Given a `path`, it splits into cases where a `max` or a condition needs a sign."""
+class Normal(Cases):
+    """Call it with an expression."""
 
     def __init__(self, symbols: Symbols, facts: Facts) -> None:
         super().__init__(facts)
-        self.symbols, self.path = symbols, None
+        self.symbols = symbols
         self._memo: dict[sp.Expr, Polynomial] = {}
         self._primitives: dict[Hashable, sp.Symbol] = {}
         self._hidden: dict[sp.Symbol, set[str]] = {}
@@ -148,13 +159,13 @@ class Normal(Factors):
 
     def _kept_factored(self, expression: sp.Expr) -> Polynomial:
         """One term, so that the factors of a product are not multiplied out and lost."""
-        number, powers = 1, dict[sp.Expr, int]()
+        number: Number = 1
+        product = UNIT
         for factor in sp.Mul.make_args(expression):
-            scale, monomial = self.factored(self(factor.base) if factor.is_Pow and factor.exp == 2 else self(factor))
-            for _ in range(2 if factor.is_Pow and factor.exp == 2 else 1):
-                number *= scale
-                powers |= {atom: powers.get(atom, 0) + exponent for atom, exponent in monomial}
-        return Polynomial([(frozenset(each for each in powers.items() if each[1]), number)])
+            for each in [factor.base] * 2 if factor.is_Pow and factor.exp == 2 else [factor]:
+                scale, monomial = self.factored(self(each))
+                number, product = number * scale, multiply(product, monomial)
+        return Polynomial([(product, number)])
 
     def _over_sample(self, node: sp.Expr) -> Polynomial:
         term, size = node.function, node.limits[0][2]
@@ -199,67 +210,3 @@ class Normal(Factors):
             if parts
             else offset
         )
-
-    def holds(self, value: Polynomial, signs: Signs) -> bool | None:
-        """Whether `value` has one of `signs`, or None if that is open and there is no path to split."""
-        scale, monomial = self.factored(value)
-        if not scale:
-            return 0 in signs
-        forms = [self.opened(value), Polynomial([(monomial, scale)])]
-        possible = self.facts.signs(forms[0]) & self.facts.signs(forms[1])
-        if possible <= signs or not possible & signs:
-            return possible <= signs
-        if self.path is None or elements_of(value.expression()):
-            return None
-        self.path.facts = self.facts
-        answer = self.path.holds(forms[0], signs)
-        self.facts = self.path.facts
-        return answer
-
-    def true(self, condition: sp.Basic) -> bool | None:
-        if condition.is_Relational:
-            return self.holds(self(condition.lhs) - self(condition.rhs), SIGNS[condition.rel_op])
-        if not isinstance(condition, sp.And | sp.Or):
-            return bool(condition)
-        deciding, answers = isinstance(condition, sp.Or), []
-        for each in condition.args:
-            answers.append(self.true(each))
-            if answers[-1] is deciding:
-                return deciding
-        return None if None in answers else not deciding
-
-    def _condition_key(self, condition: sp.Basic) -> Hashable:
-        if not condition.is_Relational:
-            return type(condition), frozenset(map(self._condition_key, condition.args))
-        scale, monomial = self.factored(self(condition.lhs) - self(condition.rhs))
-        return monomial, frozenset(sign * scale / abs(scale or 1) for sign in SIGNS[condition.rel_op])
-
-    def _by_cases(self, node: sp.Expr) -> Polynomial:
-        if isinstance(node, sp.Piecewise):
-            for value, when in node.args:
-                if (applies := self.true(when)) is None:
-                    if loose(node):
-                        raise NoProof
-                    key = tuple((self.canonical(self(value)), self._condition_key(when)) for value, when in node.args)
-                    return self.primitive(key, symbols_of(node))
-                if applies:
-                    return self(value)
-            raise NoProof
-        values = [self(each) for each in node.args]
-        if isinstance(node, sp.Max | sp.Min):
-            side = 1 if isinstance(node, sp.Max) else -1
-            for value in list(values):
-                if any(self.holds((other - value) * side, NONNEGATIVE) for other in values if other is not value):
-                    values = [other for other in values if other is not value]
-            # A minimum is minus the maximum of the negatives, so that both have one form.
-            return single(greatest(self.canonical(each * side) for each in values)) * side if values[1:] else values[0]
-        (value,) = values
-        if isinstance(node, sp.sign) and self.holds(value, frozenset({0})):
-            return ZERO
-        for side in (1, -1):
-            if self.holds(value * side, NONNEGATIVE if isinstance(node, sp.Abs) else POSITIVE):
-                return value * side if isinstance(node, sp.Abs) else ONE * side
-        scale, monomial = self.factored(value)
-        known = frozenset(each for each in monomial if self.facts.proves(each[0], POSITIVE))
-        atom = single(type(node)(monomial_expression(monomial - known), evaluate=False))
-        return atom * Polynomial([(known, abs(scale))]) if isinstance(node, sp.Abs) else atom * (1 if scale > 0 else -1)

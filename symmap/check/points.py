@@ -1,132 +1,23 @@
 """Evaluate formulas exactly at small valid inputs. This is where counterexamples come from."""
 
-import operator
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import reduce
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import sympy as sp
 
 from symmap import limits
-from symmap.algebra.matrices import AbsoluteSum, Estimated, LogDeterminant, QuadraticForm, TraceOfProduct
-from symmap.algebra.nodes import SampleMax, SampleMin, SumOfSquares
-from symmap.algebra.signs import OPERATORS
+from symmap.algebra.matrices import Estimated
+from symmap.algebra.nodes import SampleMax, SampleMin
+from symmap.check.arithmetic import OPERATIONS, SIGNS, NotReal, Undefined, Value, exact, extreme, order
 from symmap.check.symbols import Symbols
 from symmap.errors import LimitError
 from symmap.families.arrays import Kind
-from symmap.notation.expressions import FUNCTIONS, element_parts, power
-from symmap.notation.formulas.vocabulary import REDUCTIONS, MatrixSum, column_of, is_element, loose
+from symmap.notation.expressions import element_parts
+from symmap.notation.formulas.vocabulary import REDUCTIONS, column_of, is_element, loose
 from symmap.program.drawing import SMALL, Drawing, Number
-from symmap.program.exact import exact_number, sign_of
 
-Value = Any
-"""An exact number, or a matrix of them."""
-SIGNS = {symbol: signs for signs, symbol in OPERATORS.items()}
-_DIGITS = 30
-_HARMLESS_POWERS = frozenset(map(sp.S, (-2, -1, 2))) | {sp.S.Half}
 _LARGE = 10**limits.DIGITS
-
-
-class Undefined(Exception):
-    """There is no value here, as a divisor is zero, or none that can be computed."""
-
-
-class NotReal(Undefined):
-    """A root or a logarithm of a negative number."""
-
-
-def _exact(value: Any) -> Value:
-    if not isinstance(value, list):
-        return exact_number("", value)
-    return sp.ImmutableMatrix([[*map(_exact, row)] if isinstance(row, list) else [_exact(row)] for row in value])
-
-
-def order(left: sp.Expr, right: sp.Expr) -> int:
-    found = 0 if left == right else sign_of(left - right)
-    if found is None:
-        raise NotReal
-    return found
-
-
-def differ(left: Value, right: Value, tolerance: float = 1e-20) -> bool:
-    """Whether two values are certainly not the same."""
-    if left.is_Matrix or right.is_Matrix:
-        alike = left.is_Matrix and right.is_Matrix and left.shape == right.shape
-        return not alike or any(differ(*pair, tolerance) for pair in zip(left, right, strict=True))
-    if sp.nan in (left, right):
-        return left is not right
-    if left == right or (left.is_Rational and right.is_Rational and tolerance < 1e-15):
-        return left != right
-    first, second = left.evalf(_DIGITS), right.evalf(_DIGITS)
-    return bool(abs(first - second) > tolerance * (abs(first) + abs(second) + 1e-5))
-
-
-def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
-    side = order(base, sp.S.Zero)
-    if side < 0 and not exponent.is_Integer:
-        raise NotReal
-    base = base if side else sp.S.Zero
-    return base**exponent if exponent in _HARMLESS_POWERS else power(base, exponent)
-
-
-def _log(value: sp.Expr) -> sp.Expr:
-    if (side := order(value, sp.S.Zero)) <= 0:
-        raise NotReal if side else Undefined
-    return sp.log(value)
-
-
-def _inverse(matrix: sp.Matrix) -> sp.Matrix:
-    if not matrix.det():
-        raise Undefined
-    return matrix.inv()
-
-
-def _extreme(side: int) -> Callable[..., sp.Expr]:
-    return lambda *values: reduce(lambda best, value: value if order(value, best) == side else best, values)
-
-
-def _bounded(function: Callable[..., sp.Expr]) -> Callable[..., sp.Expr]:
-    """SymPy works these out in full, which need not end on large numbers."""
-
-    def applied(*values: sp.Expr) -> sp.Expr:
-        if any(abs(value.evalf()) > limits.EXPONENT for value in values):
-            raise Undefined
-        if not (result := function(*values)).evalf().is_extended_real:
-            raise Undefined
-        return result
-
-    return applied
-
-
-def _sum(*terms: Value) -> Value:
-    return reduce(operator.add, terms) if terms[0].is_Matrix else sp.Add(*terms)
-
-
-_OPERATIONS: dict[type, Callable[..., Value]] = {
-    **dict.fromkeys((sp.Add, sp.MatAdd, sp.Sum, MatrixSum), _sum),
-    **dict.fromkeys((sp.Mul, sp.MatMul, sp.Product), lambda *factors: reduce(operator.mul, factors)),
-    **dict.fromkeys((sp.Max, SampleMax), _extreme(1)),
-    **dict.fromkeys((sp.Min, SampleMin), _extreme(-1)),
-    **{each: _bounded(each) for each in (sp.gamma, sp.loggamma, sp.factorial, sp.binomial, sp.beta, sp.polygamma)},
-    sp.Pow: _power,
-    sp.exp: FUNCTIONS["exp"],
-    sp.log: _log,
-    sp.Abs: lambda value: value * order(value, sp.S.Zero),
-    sp.sign: lambda value: sp.Integer(order(value, sp.S.Zero)),
-    SumOfSquares: lambda value: value,
-    sp.Transpose: lambda matrix: matrix.T,
-    sp.Inverse: lambda matrix, exponent=-1: _inverse(matrix),
-    sp.MatPow: lambda matrix, exponent: (matrix if exponent > 0 else _inverse(matrix)) ** abs(exponent),
-    sp.Identity: lambda size: sp.eye(size).as_immutable(),
-    sp.ZeroMatrix: lambda *shape: sp.zeros(*shape).as_immutable(),
-    sp.OneMatrix: lambda *shape: sp.ones(*shape).as_immutable(),
-    sp.Trace: lambda matrix: matrix.trace(),
-    QuadraticForm: lambda vector, metric: (vector.T * metric * vector)[0],
-    TraceOfProduct: lambda first, second: (first * second).trace(),
-    LogDeterminant: lambda matrix: _log(matrix.det()),
-    AbsoluteSum: lambda vector: sp.Add(*map(abs, vector)),
-}
 
 
 class Point:
@@ -138,17 +29,14 @@ class Point:
         self.symbols, self.values, self.unknowns = symbols, values, unknowns or {}
         self._memo: dict[tuple[sp.Basic, int | None], Value] = {}
         model = symbols.model
-        self._known = {name: _exact(value) for name, value in values.items() if name not in model.columns}
-        self._known |= {name: [*map(_exact, values[name])] for name in model.columns} | {**self.unknowns}
+        self._known = {name: exact(value) for name, value in values.items() if name not in model.columns}
+        self._known |= {name: [*map(exact, values[name])] for name in model.columns} | {**self.unknowns}
         for name, (_, sample) in model.columns.items():
             self._known.setdefault(str(sample.size), sp.Integer(len(values[name])))
         for name, array in model.arrays.items():
-            if getattr(
-                given := (self._known.get(name) or [None])[0] if name in model.columns else self._known.get(name),
-                "is_Matrix",
-                False,
-            ):
-                self._known |= {str(size): sp.Integer(n) for size, n in zip(array.shape, given.shape, strict=False)}
+            given = self._known[name][0] if name in model.columns else self._known.get(name)
+            lengths = given.shape if isinstance(given, sp.MatrixBase) else ()
+            self._known |= {str(size): sp.Integer(n) for size, n in zip(array.shape, lengths, strict=False)}
         for each in (each for each in model.statistics if each.reducer == "count"):
             labels = self._known[element_parts(each.term)[0]]
             weights = [self._value(symbols.written_out(each.weight), row) for row in range(len(labels))]
@@ -193,17 +81,17 @@ class Point:
                 raise Undefined
             return self._known[node.name]
         if isinstance(node, REDUCTIONS):
-            return _OPERATIONS[type(node)](*(self._value(node.args[0], each) for each in self._rows(node)))
+            return OPERATIONS[type(node)](*(self._value(node.args[0], each) for each in self._rows(node)))
         if isinstance(node, Estimated):
             return self._value(node.args[1], row)
         if isinstance(node, sp.MatrixBase):
             return node.applyfunc(self)
         if isinstance(node, sp.Piecewise):
             return next((self._value(value, row) for value, when in node.args if self.holds(when, row)), sp.nan)
-        if type(node) not in _OPERATIONS and not node.is_Function:
+        if type(node) not in OPERATIONS and not node.is_Function:
             raise Undefined
         arguments = [self._value(each, row) for each in node.args]
-        value = _OPERATIONS.get(type(node), node.func)(*arguments)
+        value = OPERATIONS.get(type(node), node.func)(*arguments)
         if isinstance(node, sp.LambertW) and not value.evalf().is_extended_real:
             raise NotReal
         if isinstance(value, sp.floor | sp.ceiling):
@@ -233,14 +121,14 @@ class Point:
             kind, span = model.kind_of(unknown), model.ranges.get(unknown)
             if kind == Kind.SCALAR and span:
                 low, high = (
-                    _extreme(side)(*map(self, ends), -side * sp.oo)
+                    extreme(side)(*map(self, ends), -side * sp.oo)
                     for side, ends in ((1, span.lowers), (-1, span.uppers))
                 )
                 between = [(low + high) / 2, (3 * low + high) / 4] if (high - low).is_finite else []
                 near = [end + step for end in (low, high) if end.is_finite for step in (1, 2, -1, -2)]
                 options = [self(each.value) for each in span.options] or [
                     each
-                    for each in dict.fromkeys([*map(_exact, SMALL), *between, *near])
+                    for each in dict.fromkeys([*map(exact, SMALL), *between, *near])
                     if order(each, low) > 0 > order(each, high) and (each.is_Integer or not span.integer)
                 ]
                 chosen[unknown.name] = options[place % len(options)] if options else sp.nan

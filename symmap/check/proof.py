@@ -9,7 +9,7 @@ import sympy as sp
 from symmap.algebra.facts import Contradiction, Facts
 from symmap.algebra.polynomial import ONE, UNIT, Polynomial, invert, polynomial
 from symmap.algebra.polynomial import multiply as monomial_product
-from symmap.algebra.signs import ALWAYS, NONZERO, POSITIVE, Signs, boolean
+from symmap.algebra.signs import ALWAYS, NONZERO, POSITIVE, Condition, Signs, boolean
 from symmap.algebra.signs import ZERO as VANISHES
 from symmap.check.factors import NoProof
 from symmap.check.normal import Normal
@@ -18,7 +18,7 @@ from symmap.check.words import MatrixAlgebra
 from symmap.errors import LimitError
 from symmap.notation.formulas.functions import add, multiply, rebuilt
 from symmap.solve.cases import decided
-from symmap.solve.outcomes import Answer, Branch, Implicit
+from symmap.solve.outcomes import Answer, Branch
 from symmap.solve.regions import Path, Region, TooManyRegions, explore
 from symmap.solve.solution import Solution
 from symmap.status import Status
@@ -44,7 +44,7 @@ def vanishes(normal: Normal, expression: sp.Expr) -> bool:
     value = normal(expression)
     if not normal.cleared(value)[1]:
         return True
-    for zero, signs in normal.path.signs.items() if normal.path else ():
+    for zero, signs in (normal.path.signs if normal.path else {}).items():
         if signs == VANISHES:
             normal.solve_for(normal(zero.expression()), sorted(zero.symbols(), key=str))
     return not normal.cleared(normal(expression))[1] or normal.facts.proves(normal.opened(value), VANISHES)
@@ -54,6 +54,13 @@ def varying_terms(normal: Normal, value: Polynomial) -> dict[frozenset, Polynomi
     """The coefficient of each function of the unknowns in `value`, where that is not zero."""
     parts = (value := normal.opened(value)).collect(normal.varying(value))
     return {function: each for function, each in parts.items() if function != UNIT and normal.cleared(each)[1]}
+
+
+def winners(region: Region) -> list[tuple[Condition, Answer]]:
+    """The answers that a formula must give, each with when it wins: the interior ones, or all if none is."""
+    cases = [(when, each) for when, each in decided(Branch(ALWAYS, region.outcome)) if isinstance(each, Answer)]
+    valued = [(when, answer) for when, answer in cases if sp.nan not in answer.values]
+    return [each for each in valued if each[1].status == Status.INTERIOR] or valued
 
 
 class Prover:
@@ -114,12 +121,8 @@ class Prover:
         return replaced(expression, dict(zip(self.symbols.unknowns, values, strict=True)))
 
     def vanishes_in(self, region: Region, expression: sp.Expr, given: sp.Basic) -> bool:
-        """Whether `expression` is zero at the MAP throughout a region. In a contest, an interior winner suffices."""
-        if isinstance(region.outcome, Implicit):
-            return False
-        cases = [each for each in decided(Branch(ALWAYS, region.outcome)) if isinstance(each[1], Answer)]
-        valued = [(when, answer) for when, answer in cases if sp.nan not in answer.values]
-        for condition, answer in [each for each in valued if each[1].status == Status.INTERIOR] or valued:
+        """Whether `expression` is zero at the MAP throughout a region."""
+        for condition, answer in winners(region):
             value, when = (
                 self.at_maximum(expression, answer.values),
                 boolean(condition) & self.at_maximum(given, answer.values),
@@ -130,7 +133,7 @@ class Prover:
 
             if not self.proves(test, region.facts, region.signs):
                 return False
-        return bool(valued)
+        return bool(winners(region))
 
     def vanishes_at_maximum(self, expression: sp.Expr, given: sp.Basic) -> bool:
         """Whether `expression` is zero at the MAP in all the principal regions, where `given` holds."""

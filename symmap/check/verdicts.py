@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
+import mpmath
 import sympy as sp
 
+from symmap.notation.layout import printable
 from symmap.notation.text import text
 
 
@@ -26,13 +28,13 @@ def shown(value: Any) -> str:
     if isinstance(value, list) or getattr(value, "is_Matrix", False):
         rows = value if isinstance(value, list) else list(value) if value.cols == 1 else value.tolist()
         return "[" + ", ".join(shown(row).partition(" = ")[0] for row in rows) + "]"
-    value = sp.sympify(value, strict=True)
+    value = printable(value)
     if value is sp.nan:
         return "no real number"
     if value.is_Integer:
         return str(value)
     exact = "" if value.is_Float else text(value)
-    return f"{exact} = " * (0 < len(exact) <= 24) + f"{value.evalf(6)}".rstrip("0").rstrip(".")
+    return f"{exact} = " * (0 < len(exact) <= 24) + mpmath.nstr(mpmath.mpf(value.evalf()), 6).removesuffix(".0")
 
 
 def listed(values: Mapping[str, Any]) -> str:
@@ -105,12 +107,14 @@ class Report:
         return next((k for k, each in enumerate(self.verdicts, start=1) if each.outcome == Outcome.WRONG), None)
 
     def __str__(self) -> str:
-        rows = []
+        rows, explained = [], False
         for number, verdict in enumerate(self.verdicts, start=1):
             label = {Outcome.CORRECT: "right", Outcome.WRONG: "follows" if verdict.follows else "wrong"}
             mark = "first slip" if number == self.first_wrong_line else label.get(verdict.outcome, verdict.outcome)
             rows.append(f"{number:>2}  {mark:<10}  {verdict.reading}")
-            details = verdict.explanations.values() if verdict.follows else verdict.details()
+            # Of a line that only follows from a slip, the one thing worth saying is where that slip leads.
+            details = [*verdict.explanations.values()][: int(not explained)] if verdict.follows else verdict.details()
+            explained |= bool(verdict.explanations)
             rows += [textwrap.indent(line, " " * 16) for line in details]
         ending = {
             Outcome.CORRECT: "Correct: every step is proved.",

@@ -122,12 +122,14 @@ class MatrixAlgebra:
         if any(_observed(word) or elements_of(scale.expression()) for word, scale in words.items()):
             raise NoProof  # The new letter would hide the index from a sum around it.
         first = min(words, key=repr)
-        scale = {(): self.scalars.power(words[first], -ONE)}
+        scale: Words = {(): self.scalars.power(words[first], -ONE)}
         if len(words) > 1 or not all(letter.square for letter in first):
             return self.product(
                 scale, {(Letter("", self._frozen(self.product(scale, words)), True, inverted=True),): ONE}
             )
-        undone = (self._body(a) if a.body else {(replace(a, inverted=not a.inverted),): ONE} for a in reversed(first))
+        undone: Iterable[Words] = (
+            self._body(a) if a.body else {(replace(a, inverted=not a.inverted),): ONE} for a in reversed(first)
+        )
         return reduce(self.product, undone, scale)
 
     def over_sample(self, words: Words, size: sp.Expr) -> Words:

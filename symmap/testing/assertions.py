@@ -71,7 +71,7 @@ class _Trial:
         if not callable(function):
             raise InputError(f"Give the function itself to test, not a {type(function).__name__}.")
         self.derivation, self.function, self.statuses = derivation, function, statuses
-        self.tolerances = {"rtol": rtol, "atol": atol}
+        self.tolerances = rtol, atol
         self.comparisons = 0
 
     def _arguments(self, values: dict[str, Any]) -> inspect.BoundArguments:
@@ -108,7 +108,7 @@ class _Trial:
         else:
             results = list(result) if len(expected) > 1 and np.iterable(result) else [result]
         return len(results) == len(expected) and all(
-            np.shape(own) == np.shape(right) and np.allclose(np.asarray(own, dtype=float), right, **self.tolerances)
+            np.shape(own) == np.shape(right) and np.allclose(np.asarray(own, dtype=float), right, *self.tolerances)
             for own, right in zip(results, expected.values(), strict=True)
         )
 

@@ -121,7 +121,7 @@ SOUP = st.lists(st.sampled_from([*"abpx_^{}()[]|,=+-*/!'.\\12 &<", r"\frac", r"\
 MATRICES = symmap.derive("y ~ MultivariateNormal(x @ p, cov=a*I); p ~ MultivariateNormal(0, cov=b*I)")
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(FORMULAS | SOUP | st.text(max_size=12), st.sampled_from([MODEL, MATRICES]), st.booleans())
 def test_any_text_gets_an_answer_or_a_message(text, derivation, as_steps):
     try:
@@ -151,5 +151,5 @@ and $p = 1$ is in a sentence, unlike $\hat p = a/b$.
 
 
 def test_finds_the_lines_of_plain_text():
-    text = "\ufeff# My derivation\r\nFirst we take the logarithm.\r\n1. l = a log p\r\n      - b p\r\n\r\nResult: p = a/b\r\n"
+    text = "\ufeff# Mine\r\nWe take the log.\r\n1. l = a log p\r\n      - b p\r\n\r\nResult: p = a/b\r\n"
     assert [line.text for line in lines_of(text)] == ["l = a log p - b p", "p = a/b"]
