@@ -61,6 +61,8 @@ def substituted(expression: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.
     if isinstance(expression, sp.Min):
         # A side of no width, such as a triangle's, is infinitely steep and never the least.
         return least([each for each in arguments if not each.has(sp.zoo, sp.nan)] or [sp.nan])
+    if isinstance(expression, sp.Max) and any(map(is_undefined, arguments)):
+        return sp.nan
     if isinstance(expression, sp.log) and arguments[0].is_Rational and 0 < arguments[0] < 1:
         return sp.log(arguments[0], evaluate=False)  # SymPy would turn log(0.1) into -log(10).
     if isinstance(expression, sp.Abs | sp.Max | sp.binomial) and not all(each.is_number for each in arguments):

@@ -49,7 +49,9 @@ class Distribution:
 
     @cached_property
     def density(self) -> sp.Expr:
-        return sp.Mul(*map(_evaluated, self.factors))
+        if any(factor.is_Pow and _is_huge(*factor.args) for factor in self.factors):
+            return sp.Mul(*self.factors, evaluate=False)
+        return sp.Mul(*(f.func(*f.args) if isinstance(f, sp.Pow | sp.exp) else f for f in self.factors))
 
     @property
     def expressions(self) -> list[sp.Expr]:
@@ -167,12 +169,6 @@ def _factors(family: Family, variable: sp.Symbol, values: Sequence[sp.Expr]) -> 
 def _is_huge(base: sp.Expr, exponent: sp.Expr) -> bool:
     """Whether SymPy would compute a number of very many digits for this power."""
     return exponent.is_Rational and abs(exponent.p) > 100 * exponent.q and (base.is_number or base.is_Mul)
-
-
-def _evaluated(factor: sp.Expr) -> sp.Expr:
-    if factor.is_Pow and _is_huge(*factor.args):
-        return sp.exp(sp.Mul(factor.exp, sp.log(factor.base, evaluate=False), evaluate=False), evaluate=False)
-    return factor.func(*factor.args) if factor.is_Pow or isinstance(factor, sp.exp) else factor
 
 
 def flat(variable: sp.Symbol, name: str = "Flat") -> Distribution:

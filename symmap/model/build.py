@@ -89,7 +89,7 @@ class ModelBuilder:
         return Model(
             tuple(self.statements),
             self.read.unknowns,
-            tuple(name for name in self.read.names if name != "I" or not self.arrays or name in self.arrays),
+            self._names(),
             tuple(contributions),
             tuple(self.statistics),
             ranges,
@@ -100,6 +100,13 @@ class ModelBuilder:
             transform,
             bool(re.search(r"\d?\.\d", re.sub(r"\.\.+|#.*", " ", self.read.builder.source.text))),
             self.arrays,
+        )
+
+    def _names(self) -> tuple[str, ...]:
+        """The names as written, less the built-in ones: `inf`, `pi`, and `I` where it is the identity."""
+        used = {element_parts(symbol)[0] for statement in self.statements for symbol in statement.symbols}
+        return tuple(
+            name for name in self.read.names if name in used and (name != "I" or name in self.arrays or not self.arrays)
         )
 
     def _take_constraints(self) -> list[Comparison]:
@@ -141,6 +148,10 @@ class ModelBuilder:
     def _constraints_of(self, statement: Statement) -> Iterator[Constraint]:
         distribution, is_prior = statement.distribution, statement.variable in self.unknowns
         comparisons = list(distribution.conditions)
+        for part in (part for value in distribution.expressions for part in sp.postorder_traversal(value)):
+            signs = _signs_needed(part)
+            if signs and signs != NONZERO and not self.unknowns.isdisjoint(symbols_of(part.args[0])):
+                comparisons.append(Comparison(part.args[0], sp.S.Zero, signs))
         if is_prior or not distribution.periodic:
             comparisons += distribution.support()
         elif (angle := distribution.arguments[0][1]) in self.priors and not self.priors[angle].factors:
@@ -235,10 +246,16 @@ class ModelBuilder:
     def _option(self, unknown: sp.Symbol, kernel: Kernel, value: sp.Expr, weight: sp.Expr) -> Option:
         """At a given value, even the terms that do not separate become statistics."""
         facts, at_value = self.constraints.facts, {unknown: value}
+        bounds = self._bounds(unknown).items()
+        bounded = [
+            Comparison(value, bound, frozenset({side} if strict else {side, 0})) for (side, bound), strict in bounds
+        ]
         functions = {term: substituted(term.function, at_value) for term in kernel if term.sample}
         differences = {each: substituted(each.left - each.right, at_value) for each in self.constraints.unsolved}
         if any(map(is_undefined, (*functions.values(), *differences.values()))):
-            return Option(value, weight, sp.nan, ())
+            if any(not facts.signs(each.difference) & each.signs for each in bounded):
+                return Option(value, weight, sp.nan, ())
+            raise ModelError(f"The likelihood is not defined at {unknown} = {value}. Leave that value out.")
         residual = total(
             term.coefficient * self.statistics.summed(function / term.sample.weighted(sp.S.One), term.sample, facts)
             for term, function in functions.items()
@@ -248,9 +265,7 @@ class ModelBuilder:
             Comparison(self._extreme("min" if 1 in each.signs else "max", difference), sp.S.Zero, each.signs)
             for each, difference in differences.items()
         ]
-        for (side, bound), strict in self._bounds(unknown).items():
-            conditions.append(Comparison(value, bound, frozenset({side} if strict else {side, 0})))
-        return Option(value, weight, residual.expression(), tuple(conditions))
+        return Option(value, weight, residual.expression(), (*conditions, *bounded))
 
     def _require_defined(self, kernel: Kernel) -> None:
         """The coefficients may hold logarithms and quotients of inputs that the families alone do not keep finite."""

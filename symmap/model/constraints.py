@@ -1,7 +1,7 @@
 """Sort what the families require into rules on the inputs and bounds on the unknowns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 
 import sympy as sp
@@ -12,6 +12,7 @@ from symmap.algebra.polynomial import Polynomial, polynomial, symbols_of
 from symmap.algebra.signs import ANY, NONNEGATIVE, NONZERO, POSITIVE, Comparison, Condition
 from symmap.errors import ModelError
 from symmap.notation.expressions import elements_of
+from symmap.notation.style import is_negated
 from symmap.notation.text import text
 
 
@@ -119,7 +120,11 @@ class Constraints:
 
     def _absorb(self, comparison: Comparison, origin: str, *, last_try: bool) -> bool:
         if comparison.right == 0 and 1 in comparison.signs and -1 not in comparison.signs:
-            comparison = replace(comparison, left=self._unsettled_factors(comparison, origin))
+            varying = [each for each in sp.Mul.make_args(comparison.left) if symbols_of(each) & self.unknowns]
+            divides = all(each.is_Pow and is_negated(each.exp) for each in varying) and bool(varying)
+            comparison = Comparison(
+                self._unsettled_factors(comparison, origin), sp.S.Zero, POSITIVE if divides else comparison.signs
+            )
         involved = comparison.symbols & self.unknowns
         if not involved:
             is_difference = comparison.left.is_Add and comparison.right == 0 and len(comparison.symbols) == 1

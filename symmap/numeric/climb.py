@@ -58,7 +58,7 @@ def climb(land: Landscape, problem: np.ndarray, left: np.ndarray, right: np.ndar
     on_slope = (uphill * slope > 0) & ~at_end
 
     sides = np.clip(top + np.array([[-NARROW], [NARROW]]), lower, upper)
-    level = (_is_level(land, unrank(sides)) & (sides != top)).any(axis=0)
+    level = (_is_level(land, unrank(sides)) & ~land.has_kink(unrank(sides)) & (sides != top)).any(axis=0)
     ends = np.array([top, top])
     if level.any():
         ends[:, level] = _level_stretch(land[level], top[level])
@@ -92,7 +92,7 @@ def _level_stretch(land: Landscape, top: np.ndarray) -> np.ndarray:
 
 def _is_legible(least: np.ndarray, most: np.ndarray) -> np.ndarray:
     """Whether a height is known to three digits or so, in spite of cancellation and overflow."""
-    return np.isfinite(most) & (most - least <= 1e-3 * (1 + np.abs(most))) | (most == -np.inf)
+    return np.isfinite(most) & (most - least <= 1e-3 * (1 + np.abs(most))) | (most < -1e200)
 
 
 def horizon(land: Landscape, end: np.ndarray, other_end: np.ndarray) -> np.ndarray:
@@ -123,6 +123,15 @@ def _diverges(land: Landscape, approach: np.ndarray, blur: float = 0.0) -> np.nd
     return (gains[1] > 0) & (gains[1] >= 0.9 * gains[0]) & land.allows(approach).all(axis=0)
 
 
+def _limit_from(land: Landscape, points: np.ndarray, neighbours: np.ndarray, side: int) -> np.ndarray:
+    """Bounds on the height at the nearest place on one side where rounding leaves it legible."""
+    steps = side * np.array([[1e-13], [1e-10], [1e-7]]) * np.maximum(np.abs(points), 1)
+    tried = np.vstack([neighbours, np.clip(points + steps, land.lower, land.upper)])
+    bounds = np.where(land.allows(tried), land.bounds(land.formulas.height, tried), -np.inf)
+    nearest = np.argmax(_is_legible(*bounds) & (bounds[0] > -np.inf), axis=0)
+    return bounds[:, nearest, np.arange(len(points))]
+
+
 def heights(land: Landscape, points: np.ndarray, remote: np.ndarray) -> np.ndarray:
     """Bounds on the supremum of the log-density beside each point, or beyond it where it is `remote`."""
     value = land.height(points)
@@ -136,8 +145,8 @@ def heights(land: Landscape, points: np.ndarray, remote: np.ndarray) -> np.ndarr
     if singular.any():
         part, point = land[singular], points[singular]
         limit = bounds[:, singular]
-        for neighbour in beside[:, singular]:
-            nearby = np.where(part.height(neighbour) > -np.inf, part.bounds(land.formulas.height, neighbour), -np.inf)
+        for side, neighbour in zip((-1, 1), beside[:, singular], strict=True):
+            nearby = _limit_from(part, point, neighbour, side) if lost.any() else limit
             limit = np.where(lost[singular] & (nearby[0] > limit[0]), nearby, limit)
             limit[:, _diverges(part, point + 32 * ratios * (neighbour - point))] = np.inf
         bounds[:, singular] = limit

@@ -18,6 +18,7 @@ Rule = Callable[..., np.ndarray]
 
 _OUTWARDS = np.array([-2.0, 2.0]).reshape(2, 1, 1) * np.finfo(float).eps
 _EVERYTHING = _OUTWARDS * np.inf
+_LARGEST = 1e308
 _LOGGAMMA_MINIMUM = 1.4616321449683623
 _STIRLING = {
     -1: {1.0: 1 / 12, 3.0: -1 / 360, 5.0: 1 / 1260, 7.0: -1 / 1680},
@@ -68,7 +69,16 @@ def power(base: np.ndarray, exponent: np.ndarray) -> np.ndarray:
     spans_zero = (base[0] < 0) & (base[-1] > 0)
     if spans_zero.any():
         ends += [np.where(spans_zero, zero, ends[0]) for zero in (0.0, -0.0)]
-    return _hull([end**k for end in ends for k in exponent])
+    return _within_floats(_hull([end**k for end in ends for k in exponent]), base)
+
+
+def _within_floats(result: np.ndarray, argument: np.ndarray) -> np.ndarray:
+    """Bounds that overflowed or underflowed still hold a finite number other than 0, so 0*inf cannot erase them."""
+    if len(result) == 1 or not ((result[0] == np.inf) | (result[1] == 0)).any():
+        return result
+    ordinary = (argument[0] != 0) & (np.abs(argument[0]) < np.inf)
+    least = np.where(ordinary & (result[0] == np.inf), _LARGEST, result[0])
+    return np.array([least, np.where(ordinary & (result[0] == 0) & (result[1] == 0), 1 / _LARGEST, result[1])])
 
 
 def _monotone(function: Rule, *, floor: float = -np.inf, turns: Callable[..., list] = lambda start: []) -> Rule:
@@ -163,7 +173,7 @@ RULES: dict[type, Rule] = {
     sp.Add: add,
     sp.Mul: multiply,
     sp.Pow: power,
-    sp.exp: _monotone(np.exp),
+    sp.exp: lambda z: _within_floats(_monotone(np.exp)(z), z),
     sp.log: _monotone(np.log, floor=0),
     sp.KroneckerDelta: _equality,
     sp.atan: _monotone(np.arctan),
@@ -183,7 +193,7 @@ RULES: dict[type, Rule] = {
     forms.LogAddExp: _monotone(np.logaddexp),
     forms.Log1p: _monotone(np.log1p, floor=-1),
     forms.Expm1: _monotone(np.expm1),
-    forms.Sigmoid: _monotone(special.expit),
+    forms.Sigmoid: lambda z: _within_floats(_monotone(special.expit)(z), z),
     forms.Softplus: _monotone(lambda z: np.logaddexp(0, z)),
     forms.LogI0: _monotone(lambda z: np.log(special.i0e(z)) + np.abs(z), turns=lambda _: [0.0]),
     forms.Log1mExp: _monotone(_log1m_exp),

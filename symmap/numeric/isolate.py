@@ -48,8 +48,12 @@ def isolate(land: Landscape, *, integer: bool) -> tuple[Boxes, np.ndarray]:
     problems, lower, upper = np.arange(len(land.lower)), rank(land.lower), rank(land.upper)
     # The ends always compete, since a weak pole is high only nearer to them than floats reach.
     found = [Boxes(problems, lower, np.minimum(lower + 1, upper)), Boxes(problems, np.maximum(upper - 1, lower), upper)]
+    # So does 0, where a function such as exp(1/t) jumps although it is regular on each side.
+    found += [
+        Boxes(problems, 0 * lower + side, 0 * lower + side + 1).where((lower < 0) & (upper > 0)) for side in (-1, 0)
+    ]
     boxes = Boxes(problems, lower + 1, upper - 1).where(upper - lower > 2)
-    best = np.full(len(problems), -np.inf)
+    best = np.array([np.full(len(problems), -np.inf), land.lower])
     if land.rows > 2 * BLOCKS:
         coarse = replace(land, samples=Samples(land.samples.columns, coarse=True))
         concave, level, abandoned = _narrow(coarse, boxes, best, integer)
@@ -57,11 +61,13 @@ def isolate(land: Landscape, *, integer: bool) -> tuple[Boxes, np.ndarray]:
         boxes = _merged(_joined(level, abandoned))
     concave, level, abandoned = _narrow(land, boxes, best, integer)
     runs = _merged(_joined(*found, concave, level))
-    return _joined(runs, _promising(land, abandoned)), ~np.isin(problems, abandoned.problem)
+    # The highest point met competes too, in case rounding hides the height of the peak above it.
+    met = Boxes(problems, rank(best[1]), rank(best[1])).where(best[0] > -np.inf)
+    return _joined(runs, met, _promising(land, abandoned)), ~np.isin(problems, abandoned.problem)
 
 
 def _narrow(land: Landscape, boxes: Boxes, best: np.ndarray, integer: bool) -> tuple[Boxes, Boxes, Boxes]:
-    """The boxes that are concave, level to within rounding, and over budget. Raises `best`, the heights reached."""
+    """The boxes that are concave, level to within rounding, and over budget. Raises `best`: a height, and its place."""
     concave, level, abandoned = ([boxes.where(slice(0))] for _ in range(3))
     budget = min(MAX_BOXES, max(MAX_TERMS // land.rows, 16))
     pending = [boxes]
@@ -100,7 +106,9 @@ def _examine(land: Landscape, boxes: Boxes, best: np.ndarray, integer: bool) -> 
         reached = np.where(land.bounds(f.violation, whole)[1] <= 0, land.bounds(f.height, whole)[0], -np.inf)
     else:
         reached = np.where(centre_violation[1] <= 0, centre_height[0], -np.inf)
-    np.fmax.at(best, boxes.problem, np.where(reached < np.inf, reached, -np.inf))
+    np.fmax.at(best[0], boxes.problem, np.where(reached < np.inf, reached, -np.inf))
+    highest = reached == best[0][boxes.problem]
+    best[1][boxes.problem[highest]] = (whole if integer else centre)[highest]
 
     # Derivatives say nothing across a pole or an edge of the domain. Elsewhere the mean value theorem tightens bounds.
     regular = (violation[1] <= 0) & np.isfinite(height).all(axis=0)
@@ -110,7 +118,7 @@ def _examine(land: Landscape, boxes: Boxes, best: np.ndarray, integer: bool) -> 
     ceiling = np.where(regular, np.fmin(height[1], centre_height[1] + rise), height[1])
 
     peakless = regular & ((least > 0) | (most < 0) | (curvature[0] > 0))
-    alive = ~peakless & (violation[0] <= 0) & (ceiling >= best[boxes.problem]) & (ceiling > -np.inf)
+    alive = ~peakless & (violation[0] <= 0) & (ceiling >= best[0][boxes.problem]) & (ceiling > -np.inf)
     level = regular & (rise <= centre_height[1] - centre_height[0]) | (boxes.right - boxes.left <= 1)
     return alive, regular & (curvature[1] <= 0), level
 

@@ -111,6 +111,10 @@ class Search:
 
         alone = (np.bincount(peaks.problem[winners])[peaks.problem[winners]] == 1) & (left == right)[winners]
         single, shared = winners[alone], winners[~alone]
+        # A point on a slope wins only if the height of the true peak was lost to rounding.
+        doubtful = single[(peaks.on_slope & ~peaks.at_edge & ~remote & (least < np.inf))[single]]
+        slopes = land[peaks.problem[doubtful]].bounds(land.formulas.slope, peaks.left[doubtful])
+        maxima.proved[problems[peaks.problem[doubtful[slopes[0] * slopes[1] > 0]]]] = False
         maxima.statuses[problems[peaks.problem[single]]] = status[single]
         maxima.values[problems[peaks.problem[single]]] = np.where(remote, np.nan, left)[single]
 
@@ -171,8 +175,12 @@ def _whole_neighbours(land: Landscape, peaks: Peaks) -> Peaks:
     plateau = first <= last
     below, above = np.where(plateau, first, np.floor(peaks.left)), np.where(plateau, last, np.ceil(peaks.right))
 
-    # Far from 0 the two heights differ by less than their rounding errors, but the score's integral still tells.
     land = land[peaks.problem]
+    empty = (first == last) & ~(land.height(first) > -np.inf)  # The peak is only a limit, so its neighbours compete.
+    plateau &= ~empty
+    below, above = np.maximum(below - empty, land.lower), np.minimum(above + empty, land.upper)
+
+    # Far from 0 the two heights differ by less than their rounding errors, but the score's integral still tells.
     nodes, weights = np.polynomial.legendre.leggauss(12)
     gain = np.zeros((2, len(below)))
     heights = land.bounds(land.formulas.height, np.array([below, above]))

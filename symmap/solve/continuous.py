@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from symmap.algebra.facts import Contradiction
-from symmap.algebra.nodes import greatest, is_infinite, least
+from symmap.algebra.nodes import greatest, is_infinite, is_undefined, least
 from symmap.algebra.polynomial import polynomial
 from symmap.algebra.signs import NEGATIVE, NONNEGATIVE, NONZERO, POSITIVE, ZERO
 from symmap.model.record import binding
@@ -257,7 +257,7 @@ class ContinuousSolver:
         if kernel is None or is_infinite(point):
             raise NoFormula
         value = height(problem, path, kernel, point)
-        if value.has(sp.zoo, sp.nan):
+        if is_undefined(value):
             raise NoFormula
         return value
 

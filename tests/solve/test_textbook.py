@@ -91,6 +91,11 @@ POINTS = [
     ("x[i] ~ NegativeBinomial(r, r/(r + m)); r ~ Flat()", {"x": [3, 3, 2], "m": 3}, "no_maximum", nan),
     ("x[i] ~ Beta(3, b); b ~ Flat()", {"x": [1e-12]}, "interior", 3e12),
     ("x[i] ~ Normal(m, sd=1); m ~ Cauchy(1e9, 1)", {"x": [1e9 - 1, 1e9 + 1]}, "interior", 1e9),
+    ("x[i] ~ Rayleigh(sigmoid(t) + 0.5); t ~ Pareto(1, 0.25)", {"x": [1.5, 5]}, "interior", 2.382905473082),
+    ("x ~ Bernoulli(exp(1/t)); t ~ Laplace(5, 1)", {"x": 0}, "boundary", 0),
+    ("x[i] ~ Truncated(Exponential(rate=t^2 - 1), 0, 4); t ~ Uniform(0, 3)", {"x": [3, 4]}, "boundary", 1),
+    ("x[i] ~ Truncated(Exponential(rate=t^2), 0, 4); t ~ Poisson(2)", {"x": [3, 2, 3]}, "interior", 1),
+    ("x ~ Normal(min(a*t, t), sd=1); t ~ Uniform(1, 9)", {"x": 3, "a": 1}, "interior", 3),
     # The statistic overflows, and the estimate does not.
     ("x[i] ~ Gumbel(m, 1); m ~ Flat()", {"x": [-5000, -5000]}, "interior", -5000),
     ("x[i] ~ Weibull(k, s); s ~ Flat()", {"x": [1e7, 1e7], "k": 60}, "interior", 1e7),
