@@ -32,8 +32,10 @@ def _signs_needed(part: sp.Basic) -> Signs | None:
     """What the argument of a logarithm, a root or a reciprocal must be."""
     if isinstance(part, sp.log):
         return POSITIVE
-    if not (part.is_Pow and part.exp.is_Rational):
+    if not part.is_Pow:
         return None
+    if not part.exp.is_Rational:
+        return NONNEGATIVE
     is_root, divides = part.exp.q > 1, part.exp.p < 0
     return (NONNEGATIVE if is_root else ANY) - (ZERO if divides else frozenset()) if is_root or divides else None
 
@@ -279,7 +281,7 @@ class ModelBuilder:
             value for each in self.statements if not each.distribution.kind for value in each.distribution.expressions
         ]
         for part in {part: None for term in terms for part in sp.preorder_traversal(term)}:
-            if (signs := _signs_needed(part)) and self.unknowns.isdisjoint(symbols_of(part)):
+            if (signs := _signs_needed(part)) and self.unknowns.isdisjoint(symbols_of(part.args[0])):
                 self.constraints.add_rule(Comparison.of(polynomial(part.args[0]), signs), "A finite log-posterior")
 
     def _describe_statistics(self) -> None:

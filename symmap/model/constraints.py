@@ -178,7 +178,8 @@ class Constraints:
                 if not varies:
                     self.add_rule(Comparison(base, sp.S.Zero, NONZERO), origin)
             elif not varies or not (exponent.is_Integer and exponent.is_odd):
-                self.require([(Comparison(base, sp.S.Zero, POSITIVE), origin)])
+                may_vanish = varies and not is_negated(exponent)
+                self.require([(Comparison(base, sp.S.Zero, comparison.signs if may_vanish else POSITIVE), origin)])
             else:
                 kept.append(base)
         return sp.Mul(*kept)

@@ -184,7 +184,11 @@ def _whole_neighbours(land: Landscape, peaks: Peaks) -> Peaks:
     nodes, weights = np.polynomial.legendre.leggauss(12)
     gain = np.zeros((2, len(below)))
     heights = land.bounds(land.formulas.height, np.array([below, above]))
-    close = (above == below + 1) & (heights[0].max(axis=0) <= heights[1].min(axis=0))
+    close = (
+        (above == below + 1)
+        & np.isfinite(heights).all(axis=(0, 1))
+        & (heights[0].max(axis=0) <= heights[1].min(axis=0))
+    )
     close &= land.allows(below) & land.allows(above) & (land.bounds(land.formulas.kinks, below, above)[1] == 0)
     gain[:, close] = weights @ land[close].bounds(land.formulas.slope, below[close] + (nodes[:, None] + 1) / 2)
     below, above = np.where(gain[0] > 0, above, below), np.where(gain[1] < 0, below, above)
