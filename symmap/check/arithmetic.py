@@ -12,6 +12,7 @@ from symmap.algebra.matrices import AbsoluteSum, LogDeterminant, QuadraticForm, 
 from symmap.algebra.nodes import SampleMax, SampleMin, SumOfSquares
 from symmap.algebra.signs import OPERATORS
 from symmap.notation.expressions import FUNCTIONS, power
+from symmap.notation.formulas.functions import is_real
 from symmap.notation.formulas.vocabulary import MatrixSum
 from symmap.program.exact import exact_number, sign_of
 
@@ -86,7 +87,7 @@ def _bounded(function: Callable[..., sp.Expr]) -> Callable[..., sp.Expr]:
     def applied(*values: sp.Expr) -> sp.Expr:
         if any(abs(value.evalf()) > limits.EXPONENT for value in values):
             raise Undefined
-        if not (result := function(*values)).evalf().is_extended_real:
+        if not is_real(result := function(*values, evaluate=all(value.is_Rational for value in values))):
             raise Undefined
         return result
 

@@ -189,7 +189,7 @@ class FunctionLine:
             if not self.labels.stated(label):
                 if label == self.chain.sides[0] and not self.is_derivative and likenesses:
                     meaning = Meaning(likenesses[-1].side, meaning.is_density, meaning.name)
-                self.labels.bound[parts_of(label)[0]] = meaning
+                self.labels.bind(label, meaning)
 
     def _correction(self, meanings: dict[Label, Meaning]) -> str:
         first, checker = self.chain.sides[0], self.checker

@@ -157,11 +157,19 @@ class Labels:
 
     def free(self, label: Label, *, partial: bool) -> Iterator[Meaning]:
         """What a label such as `l` may be, the likeliest first. With `partial` that includes the likelihood alone."""
-        name = parts_of(label)[0]
+        name, _, arguments = parts_of(label)
         if name in self.bound:
-            yield self.bound[name]
-        for each in (*self.objectives, *self.halves * partial):
+            yield self.bound.get(f"{name}({arguments})", self.bound[name])
+        named = self._symbols_in(*re.findall(r"\w+", parts_of(label)[2]))
+        prior = self._share(
+            lambda each: self.model.is_prior(each) and each.name in named, "log-prior", is_density=False
+        )
+        for each in (*self.objectives, *[*self.halves, *[prior] * bool(named)] * partial):
             yield from (each, Meaning(each.value, True, each.name), Meaning(-each.value, name=each.name))
+
+    def bind(self, label: Label, meaning: Meaning) -> None:
+        name, _, arguments = parts_of(label)
+        self.bound |= {name: meaning, f"{name}({arguments})": meaning} if arguments else {name: meaning}
 
     def as_derived(self, meaning: Meaning) -> Meaning:
         """A meaning that an earlier line gave, in the solver's own terms."""

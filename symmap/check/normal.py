@@ -31,6 +31,7 @@ from symmap.check.factors import NoProof, single
 from symmap.check.symbols import Symbols
 from symmap.check.words import MatrixAlgebra
 from symmap.notation.expressions import elements_of
+from symmap.notation.formulas.functions import is_real
 from symmap.notation.formulas.vocabulary import loose
 from symmap.solve.regions import Path
 
@@ -155,7 +156,9 @@ class Normal(Cases):
             side, whole = 1 if kind is sp.floor else -1, self.opened(inner[0])
             outside = Polynomial(term for term in whole.terms.items() if self.facts.is_integer(Polynomial([term])))
             return outside + single(sp.floor(self.canonical((whole - outside) * side), evaluate=False)) * side
-        return single(kind(*map(self.canonical, inner), evaluate=False))
+        if not is_real(atom := kind(*map(self.canonical, inner), evaluate=False)):
+            raise NoProof
+        return single(atom)
 
     def _kept_factored(self, expression: sp.Expr) -> Polynomial:
         """One term, so that the factors of a product are not multiplied out and lost."""

@@ -24,6 +24,8 @@ MODELS = [
     "x[i] ~ Normal(mu, var=v); mu ~ Normal(m, var=v/k); v ~ InverseGamma(shape=a, scale=b)",
     "x[i] ~ Categorical(p); p ~ Dirichlet(alpha)",
     "y ~ MultivariateNormal(X @ w, cov=v*I); w ~ MultivariateNormal(m, cov=v*V); v ~ InverseGamma(a, b)",
+    "y ~ MultivariateNormal(X @ w, cov=C); w ~ MultivariateNormal([0, 1], cov=[[1, 0], [0, 2]])",
+    "h ~ Binomial(n, p); g ~ Binomial(m, q); p ~ Beta(2, 2); q ~ Beta(a, b)",
     "x[i] ~ MultivariateNormal(m, precision=L); L ~ Wishart(df=nu, scale=V)",
 ]
 

@@ -77,6 +77,8 @@ def test_finds_both_readings(text, both):
         ("(a + b]", "Match the brackets"),
         ("a +", "ends too early"),
         ("a/(b - b)", "not a real number"),
+        ("max(0, digamma(0))", "no real value"),
+        (r"1 + (\arg\max a)", "stands alone"),
         (r"\int p", r"Cannot read \\int"),
         (r"\sum_{i=1}^{n-1} x_i", "runs from 1 to n"),
         (r"\sum_i \sum_j x_i y_j", "two indices"),

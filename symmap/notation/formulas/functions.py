@@ -68,6 +68,13 @@ def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     return reduce(multiply, [inverse(base) if exponent < 0 else base] * abs(int(exponent)))
 
 
+def listed(items: Sequence[sp.Expr], *, as_matrix: bool) -> sp.Basic:
+    """A list of formulas; or a vector or a matrix that is written out in numbers, row by row."""
+    rows = [list(each) if isinstance(each, sp.MatrixBase) else [each] for each in items]
+    is_numeric = as_matrix and all(entry.is_number for row in rows for entry in row)
+    return sp.ImmutableMatrix(rows) if is_numeric and len(set(map(len, rows))) == 1 else sp.Tuple(*items)
+
+
 def transposed(value: sp.Expr) -> sp.Expr:
     return sp.Transpose(value) if value.is_Matrix else value
 
@@ -154,6 +161,17 @@ OVER_SAMPLES = {
 METHODS = ("sum", "prod", "mean", "max", "min", "size", "length", "shape")
 
 
+def is_real(value: sp.Expr) -> bool:
+    """False for a number that is complex or infinite, or whose function is given too large an argument."""
+    if value.is_Rational or not value.is_number:
+        return True
+    try:
+        is_small = all(abs(each.evalf(5)) < 10**6 for each in value.args) or isinstance(value, sp.log | sp.Pow)
+        return is_small and bool(value.evalf(5).is_Float or value.evalf(5).is_zero)
+    except (ValueError, ArithmeticError):
+        return False
+
+
 def call(name: str, arguments: Sequence[sp.Expr]) -> sp.Expr:
     if name in ("LambertW", "lambertw") and arguments[1:] == [-1]:
         name, arguments = "W_{-1}", arguments[:1]
@@ -164,4 +182,7 @@ def call(name: str, arguments: Sequence[sp.Expr]) -> sp.Expr:
         raise Misuse(f"{name} takes {count} argument{'s' * (count > 1)}, not {len(arguments)}.")
     if name in _ON_SCALARS and any(each.is_Matrix for each in arguments):
         raise Misuse(f"{name} takes a number, not a matrix.")
-    return function(*arguments)
+    value = function(*arguments)
+    if not value.is_Matrix and not is_real(value):
+        raise Misuse(f"{name} has no real value here that can be computed. Check its argument.")
+    return value

@@ -60,6 +60,10 @@ _LAYOUT: tuple[Rule, ...] = (
     (rf"\\(?:overset|stackrel){braced(2)}\s*\{{?\s*=\s*\}}?|:=|\\(?:equiv|triangleq|coloneqq|doteq)\b", "="),
     (rf"\\(?:under|over)brace\s*({braced()})(?:\s*[_^]\s*(?:{braced()}|{_ONE_TOKEN}))?", r"\1"),
     (r"\\_", "_"),
+    (
+        r"\\begin\{[pb]matrix\}([^{}]*)\\end\{[pb]matrix\}",
+        lambda m: "[[" + m[1].replace("&", ",").replace(r"\cr", "], [") + "]]",
+    ),
     (rf"\{{((?:[^{{}}]|{braced(2)})*?)\\over(?![A-Za-z])((?:[^{{}}]|{braced(2)})*)\}}", r"\\frac{\1}{\2}"),
     *[
         (

@@ -18,6 +18,7 @@ from symmap.notation.formulas.functions import (
     add,
     call,
     determinant,
+    listed,
     multiply,
     norm,
     raised,
@@ -70,6 +71,8 @@ class Reader:
         return self._of_kind(node, self._build(node))
 
     def _of_kind(self, node: Tree, value: Any, *, lists: bool = False) -> sp.Expr:
+        if isinstance(value, ArgMax) and not lists:
+            raise self._error(node, "An argmax stands alone on its side. Put the rest of the formula inside it.")
         if not isinstance(value, sp.Expr) and not (lists and isinstance(value, sp.Tuple)):
             raise self._error(node, "A comparison or a list cannot stand here. Write one expression.")
         return value
@@ -220,7 +223,7 @@ class Reader:
         if not closing.startswith(_CLOSING.get(opening) or r"\r" + opening[2:]):
             raise Misuse(f"This {opening} is closed by {closing}. Match the brackets.")
         if len(items.children) > 1 and opening in "([{":
-            return sp.Tuple(*map(self.value, items.children))
+            return listed([*map(self.value, items.children)], as_matrix=self.vocabulary.has_matrices and opening == "[")
         if len(items.children) == 1 and opening in ("(", "[", "{", r"\{"):
             return self._build(items.children[0])
         if "floor" in opening or "ceil" in opening or opening in "⌊⌈":
@@ -234,8 +237,9 @@ class Reader:
         return norm(value, 1 if closing.endswith("1") else 2)
 
     def _arguments(self, items: Tree) -> list[sp.Expr]:
-        values = [self._of_kind(child, self._build(child), lists=True) for child in items.children]
-        return [each for value in values for each in (value if isinstance(value, sp.Tuple) else [value])]
+        values = map(self._build, items.children)
+        flat = (each for value in values for each in (value if isinstance(value, sp.Tuple) else [value]))
+        return [self._of_kind(items, each) for each in flat]
 
     def _call(self, name: Token, opening: Token, items: Tree, closing: Token) -> sp.Expr:
         outside, self._in_sum = self._in_sum, self._in_sum or name.lstrip("\\") in OVER_SAMPLES
