@@ -1,12 +1,14 @@
 """Read one claim: a formula for the MAP, a chain of them, or an equation that the MAP solves."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
 import sympy as sp
 
 from symmap.algebra.nodes import ArgMax
+from symmap.check.arithmetic import Undefined
 from symmap.check.checker import Checker, equation, labels_in
 from symmap.check.links import Link, shape_of
 from symmap.check.verdicts import Outcome, Verdict, worst
@@ -26,7 +28,20 @@ def check_claim(solution: Solution, claim: str, target: str | None = None, defin
     claims = [each for chain in chains for each in claims_in(checker, chain, named=len(chains) > 1)]
     if not claims:
         raise FormulaError("This only defines helpers. Add the formula for the MAP.")
-    return replace(worst([judged(checker, each, claim) for each in claims]), reading=checker.reading(claims))
+    verdict = worst([judged(checker, each, claim) for each in claims])
+    if verdict.outcome == Outcome.CORRECT and not all(_can_hold(checker, each.given) for each in claims):
+        verdict = Verdict(Outcome.UNDECIDED, note="No valid input was found that meets its condition.")
+    return replace(verdict, reading=checker.reading(claims))
+
+
+def _can_hold(checker: Checker, condition: sp.Basic) -> bool:
+    if condition is sp.true:
+        return True
+    for point in checker.points():
+        with suppress(Undefined):
+            if (maximum := checker.maximum_at(point)) and maximum.point.holds(condition):
+                return True
+    return False
 
 
 def claims_in(checker: Checker, chain: Chain, *, named: bool) -> list[Chain]:

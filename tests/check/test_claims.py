@@ -125,6 +125,10 @@ def test_is_undecided_without_proof_or_counterexample(claim):
     assert (verdict.outcome, bool(verdict.note)) == ("undecided", True)
 
 
+def test_a_condition_that_never_holds_proves_nothing():
+    assert derive(COIN).check("k/n if a < 0").outcome == "undecided"
+
+
 def test_helpers_and_targets():
     verdict = derive(JOINT).check("S/(n + 1)", target="mu", define=[r"S = \sum x_i"])
     assert (verdict.outcome, verdict.reading) == ("correct", "mu = sum(x[i])/(n + 1)")

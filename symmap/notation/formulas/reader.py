@@ -102,7 +102,7 @@ class Reader:
         if not isinstance(chain, Chain) or "propto" in chain.relations or not all(map(_is_scalar, chain.sides)):
             raise self._error(node, "A condition compares numbers, as in x > 0.")
         links = zip(pairwise(chain.sides), chain.relations, strict=True)
-        return sp.And(*(sp.Rel(*pair, "==" if sign == "=" else sign, evaluate=False) for pair, sign in links))
+        return sp.And(*(_comparison(*pair, "==" if sign == "=" else sign) for pair, sign in links))
 
     def _both(self, *parts: Tree) -> sp.Basic:
         return sp.And(*map(self._condition, parts))
@@ -271,6 +271,11 @@ class Reader:
 
 def _is_scalar(value: Any) -> bool:
     return isinstance(value, sp.Expr) and not value.is_Matrix
+
+
+def _comparison(left: sp.Expr, right: sp.Expr, sign: str) -> sp.Basic:
+    """SymPy's own evaluation is slow, but its sums cannot hold a comparison of numbers that is left open."""
+    return sp.Rel(left - right, 0, sign) if (left - right).is_number else sp.Rel(left, right, sign, evaluate=False)
 
 
 def _piecewise(pieces: Sequence[tuple[sp.Expr, sp.Basic]]) -> sp.Expr:
