@@ -1,3 +1,3 @@
-from symmap.cli import main
+from symmap.cli import run
 
-main(prog_name="symmap")
+run()

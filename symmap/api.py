@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from symmap.algebra.matrices import written_out
+from symmap.algebra.work import budget
 from symmap.model import read_model
 from symmap.notation.style import remember
 from symmap.render.result import result_text
@@ -46,7 +47,8 @@ def derive(
     that other statements use. `on` maximises the density of a monotone function of an unknown. `weights`
     names a covariate that multiplies each observation's log-likelihood.
     """
-    return Derivation(solve(read_model(model, assume=assume, unknowns=unknowns, on=on, weights=weights)))
+    with budget():
+        return Derivation(solve(read_model(model, assume=assume, unknowns=unknowns, on=on, weights=weights)))
 
 
 def _joined(values: Values | None, named: dict[str, Any]) -> Values:

@@ -4,6 +4,12 @@ TEXT_LENGTH = 20_000
 """Characters in a model, an assumption or a formula."""
 NESTING = 30
 """Depth of an expression."""
+NODES = 4000
+"""Operations and operands in an expression, with `logit` and `sigmoid` written out."""
+NAMES = 600
+"""Distinct names in a model."""
+EXTREME_ARGUMENTS = 20
+"""Arguments of one `max` or `min`."""
 STATEMENTS = 200
 CHOICES = 200
 """Values of one `Choice`."""
@@ -13,6 +19,10 @@ DIGITS = 400
 """Digits in a number, typed or computed from typed numbers."""
 PRODUCT_TERMS = 4000
 """Pairs of terms in one multiplication of sums."""
+WORK = 1_500_000
+"""Terms handled in one derivation, which is about a second and a half."""
+KINKS = 3
+"""Kinks at which a range is cut. With more, the maximum is found numerically."""
 DEGREE = 24
 """Degree up to which a power of a sum is multiplied out. Past it, the maximum is found numerically."""
 REGIONS = 64

@@ -8,6 +8,7 @@ from fractions import Fraction
 
 from symmap.algebra.polynomial import UNIT, Monomial, Number, Polynomial
 from symmap.algebra.signs import ANY, NEGATIVE, NONNEGATIVE, NONPOSITIVE, POSITIVE, Signs
+from symmap.algebra.work import spend
 
 Row = tuple[dict[Monomial, Number], bool]
 """A sum that is positive, if the flag is set, or else non-negative."""
@@ -35,6 +36,7 @@ def possible_signs(value: Polynomial, rows: list[Row]) -> Signs:
     """The signs that `value` can take where all `rows` hold."""
     rows = [*rows, ({**value.terms, _TARGET: -1}, False), ({**(-value).terms, _TARGET: 1}, False)]
     while True:
+        spend(2 * len(rows))
         sides: dict[Monomial, tuple[list[Row], list[Row]]] = {}
         for row in rows:
             for monomial, coefficient in row[0].items():

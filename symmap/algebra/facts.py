@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import combinations
 
 import sympy as sp
@@ -21,12 +21,17 @@ from symmap.algebra.polynomial import (
     Number,
     Operand,
     Polynomial,
+    clearable,
     common_monomial,
     content,
     multiply,
     polynomial,
 )
 from symmap.algebra.signs import ANY, NEGATIVE, NONNEGATIVE, NONZERO, POSITIVE, ZERO, Signs, plus, times
+from symmap.algebra.work import spend
+
+_ORDERED = (sp.Max, sp.Min, sp.polygamma)
+"""Functions whose values bound each other, or their arguments."""
 
 
 class Contradiction(Exception):
@@ -41,6 +46,10 @@ class SampleSum:
     value: Polynomial
     term_signs: Signs
 
+    @cached_property
+    def symbols(self) -> frozenset[sp.Symbol]:
+        return self.size.symbols() | self.value.symbols()
+
 
 @dataclass(frozen=True, eq=False)
 class Facts:
@@ -51,6 +60,7 @@ class Facts:
     infinite: frozenset[sp.Symbol] = frozenset()
     """Symbols that may be infinite, so that multiplying them out could give inf - inf."""
     _rows: tuple[Row, ...] = ()
+    _functions: frozenset[sp.Expr] = frozenset()
     _inherited: dict[Polynomial, Signs] = field(default_factory=dict)
     _found: dict[Polynomial, Signs] = field(default_factory=dict, init=False)
     _children: dict[tuple[Polynomial, Signs], Facts] = field(default_factory=dict, init=False)
@@ -72,7 +82,8 @@ class Facts:
         """These facts and one more. Raises `Contradiction` where that is found to be impossible."""
         key = polynomial(value), signs
         if key not in self._children:
-            self._children[key] = self._with(*key)._with_sums_settled()._consistent()
+            symbols = key[0].symbols()
+            self._children[key] = self._with(*key)._with_sums_settled(symbols)._consistent(symbols)
         return self._children[key]
 
     def with_integers(self, *atoms: sp.Expr) -> Facts:
@@ -88,7 +99,7 @@ class Facts:
         Factors and denominators of known sign are divided out.
         """
         sign, known = 1, set()
-        for atom, exponent in common_monomial([value]):
+        for atom, exponent in clearable([value]):
             signs = self._power_signs(atom, exponent)
             if signs in (POSITIVE, NEGATIVE):
                 sign *= min(signs)
@@ -118,7 +129,9 @@ class Facts:
         core_signs = times({sign}, signs)
         rows = self._whole_rows(core, core_signs) if self.is_integer(core) else rows_for(core, core_signs)
         known = {**self._inherited, **self._found, value: signs, core: core_signs, -core: times(NEGATIVE, core_signs)}
-        facts = replace(self, _rows=(*self._rows, *rows), _inherited=known)
+        functions = self._functions.union(atom for atom in core.atoms() if isinstance(atom, _ORDERED))
+        spend(10 + len(known) // 20)
+        facts = replace(self, _rows=(*self._rows, *rows), _functions=functions, _inherited=known)
         if 0 not in signs and (factors := common_monomial([core])) and core != polynomial(next(iter(factors))[0]):
             for atom, _ in factors:
                 facts = facts._with(polynomial(atom), NONZERO)
@@ -139,10 +152,10 @@ class Facts:
             raise Contradiction
         return rows
 
-    def _consistent(self) -> Facts:
+    def _consistent(self, symbols: frozenset[sp.Symbol]) -> Facts:
         """A product's sign may only now be settled, and break an earlier fact that holds it."""
         for terms, strict in self._rows:
-            nonlinear = any(len(monomial) > 1 for monomial in terms)
+            nonlinear = any(len(m) > 1 and not symbols.isdisjoint(atom for atom, _ in m) for m in terms)
             if nonlinear and not self._termwise(terms) & (POSITIVE if strict else NONNEGATIVE):
                 raise Contradiction
         return self
@@ -150,9 +163,11 @@ class Facts:
     def _termwise(self, terms: dict[Monomial, Number]) -> Signs:
         return reduce(plus, (times({1 if c > 0 else -1}, self._monomial_signs(m)) for m, c in terms.items()), ZERO)
 
-    def _with_sums_settled(self) -> Facts:
-        facts = self
-        for summed in self.sums * 2:  # The second pass carries what one sum says of the size to the others.
+    def _with_sums_settled(self, symbols: frozenset[sp.Symbol]) -> Facts:
+        facts, touched = self, [each for each in self.sums if not symbols.isdisjoint(each.symbols)]
+        sizes = {each.size for each in touched}
+        # The second pass carries what one sum says of the size to the others.
+        for summed in (*touched, *(each for each in self.sums if each.size in sizes or each.value in sizes)):
             size = facts.signs(summed.size)
             if len(size) == 1:
                 term_signs = reduce(plus, [summed.term_signs] * 2)
@@ -177,7 +192,7 @@ class Facts:
         sign, core = self.reduced(value)
         if core != value:
             return found & times({sign}, self.signs(core))
-        if len(value.terms) > 1 and (shared := common_monomial([value])):
+        if len(value.terms) > 1 and (shared := clearable([value])):
             found &= times(self._monomial_signs(shared), self.signs(value.divided(shared)))
         if len(found) > 1 and (expanded := value.expanded()) != value:
             found &= self.signs(expanded)
@@ -223,6 +238,7 @@ class Facts:
     def _implied(self, value: Polynomial, *settled: tuple[sp.Expr, Signs]) -> Signs:
         """The signs of `value` that the linear consequences of the facts allow."""
         rows = [*self._rows, *self._rows_of_functions(value)]
+        spend(20 + len(rows) // 4)
         chosen, monomials = connected(rows, value.terms)
         if any(len(monomial) > 1 for monomial in value.terms):
             chosen += self._multiples(rows, monomials)
@@ -230,12 +246,20 @@ class Facts:
             return ANY
         for monomial in monomials:
             if not (settled and monomial in value.terms):
-                chosen += rows_for(Polynomial([(monomial, 1)]), self._monomial_signs(monomial))
+                single = Polynomial([(monomial, 1)])
+                # The rows already hold what elimination would find of a lone symbol.
+                is_symbol = len(monomial) == 1 and all(atom.is_Symbol and power == 1 for atom, power in monomial)
+                known = (
+                    self._found.get(single) or self._inherited.get(single, ANY)
+                    if is_symbol
+                    else self._monomial_signs(monomial)
+                )
+                chosen += rows_for(single, known)
         return possible_signs(value, chosen + [row for atom, s in settled for row in rows_for(polynomial(atom), s)])
 
     def _rows_of_functions(self, value: Polynomial) -> Iterator[Row]:
         """A maximum is at least each argument, and the trigamma function decreases."""
-        atoms = {atom for terms in (value.terms, *(row[0] for row in self._rows)) for m in terms for atom, _ in m}
+        atoms = self._functions | {atom for atom in value.atoms() if isinstance(atom, _ORDERED)}
         for atom in atoms:
             if isinstance(atom, sp.Max | sp.Min):
                 side = 1 if isinstance(atom, sp.Max) else -1

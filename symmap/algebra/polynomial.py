@@ -16,11 +16,13 @@ import sympy as sp
 from sympy.core.cache import cacheit
 
 from symmap import limits
-from symmap.errors import LimitError
+from symmap.algebra.work import TooManyTerms, spend
 
 Number = int | Fraction
 Monomial = frozenset[tuple[sp.Expr, Number]]
 UNIT: Monomial = frozenset()
+_MOST_FACTORED = 24
+_MOST_DENOMINATORS = 3
 
 
 def _number(value: Number | sp.Rational) -> Number:
@@ -88,7 +90,8 @@ class Polynomial:
             return Polynomial([(monomial, c * other) for monomial, c in self.terms.items()])
         right = polynomial(other).terms
         if len(self.terms) * len(right) > limits.PRODUCT_TERMS:
-            raise LimitError(f"The algebra grows past {limits.PRODUCT_TERMS} terms. Simplify the expressions.")
+            raise TooManyTerms
+        spend(3 + 2 * len(self.terms) * len(right))
         product = Polynomial([(multiply(m, n), c * d) for m, c in self.terms.items() for n, d in right.items()])
         return product._opened(lambda atom, power: power == 1 and atom.is_Add)
 
@@ -163,7 +166,7 @@ class Polynomial:
 
     def factored(self) -> sp.Expr:
         """The expression with shared factors taken out, as in `s^2*(x + a - 1) + m`."""
-        if len(self.terms) < 2:
+        if not 1 < len(self.terms) <= _MOST_FACTORED:
             return self.expression()
         everywhere = frozenset.intersection(*self.terms)
         if shared := frozenset(power for power in common_monomial([self]) if power[1] > 0 or power in everywhere):
@@ -260,9 +263,20 @@ def _partial(function: sp.Expr, position: int) -> sp.Expr:
 
 def common_monomial(polynomials: Iterable[Polynomial]) -> Monomial:
     """Each atom at its lowest power over all terms. Dividing by it also clears every denominator."""
-    powers = [dict(monomial) for each in polynomials for monomial in each.terms]
-    lowest = ((atom, min(term.get(atom, 0) for term in powers)) for atom in set().union(*powers))
-    return frozenset(power for power in lowest if power[1])
+    lowest: dict[sp.Expr, Number] = {}
+    counts: dict[sp.Expr, int] = {}
+    monomials = [monomial for each in polynomials for monomial in each.terms]
+    for monomial in monomials:
+        for atom, power in monomial:
+            lowest[atom], counts[atom] = min(power, lowest.get(atom, power)), counts.get(atom, 0) + 1
+    return frozenset((atom, power) for atom, power in lowest.items() if power < 0 or counts[atom] == len(monomials))
+
+
+def clearable(polynomials: Iterable[Polynomial]) -> Monomial:
+    """The common monomial, unless that clears many denominators: a sum such as x/a + y/b + ... is shorter as it is."""
+    shared = common_monomial(polynomials)
+    factors = frozenset(power for power in shared if power[1] > 0)
+    return shared if len(shared) - len(factors) <= _MOST_DENOMINATORS else factors
 
 
 def content(polynomials: Iterable[Polynomial]) -> Number:
@@ -276,7 +290,7 @@ def quotient(top: Polynomial, bottom: Polynomial) -> sp.Expr:
     """`top/bottom` as one fraction, without nested fractions or shared monomial factors."""
     if not top:
         return sp.S.Zero
-    shared, scale = common_monomial([top, bottom]), content([top, bottom])
+    shared, scale = clearable([top, bottom]), content([top, bottom])
     top, bottom = top.divided(shared, scale), bottom.divided(shared, scale)
     if all(coefficient < 0 for coefficient in bottom.terms.values()):
         top, bottom = -top, -bottom

@@ -1,5 +1,7 @@
 """The command line: argument handling only. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from typing import Any
 
@@ -42,3 +44,10 @@ def main() -> None:
       symmap derive "h ~ Binomial(n, theta); theta ~ Beta(a, b)"
       symmap eval "Binomial + Beta" h=7 n=10 a=2 b=2
     """
+
+
+def run() -> None:
+    """The console script. SymPy makes many lasting objects and little garbage, so collecting is put off."""
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
+    main(prog_name="symmap")

@@ -1,5 +1,3 @@
-import atexit
-import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -45,7 +43,6 @@ def fit(
     from symmap import data
     from symmap.data.result import check_format
 
-    atexit.register(gc.freeze)  # Collecting SymPy's objects at exit takes as long as fitting millions of rows.
     if output:
         if check_format(output) != ".json" and as_json:
             raise InputError(f"--json does not go with {output}. Leave it out, or write to a .json file.")

@@ -160,6 +160,14 @@ def _factors(family: Family, variable: sp.Symbol, values: Sequence[sp.Expr]) -> 
         arguments = [filled(argument) for argument in node.args]
         if node.is_Pow and arguments[1] in (0, 1):
             return arguments[0] ** arguments[1]
+        if (
+            evaluate
+            and node.is_Pow
+            and _is_huge(*arguments)
+            and abs(arguments[1]) > limits.EXPONENT
+            and arguments[0].as_coeff_Mul()[0] != 1
+        ):
+            raise LimitError(f"An exponent in {family.name} is past {limits.EXPONENT}. Use a symbol for it.")
         costly = isinstance(node, _KEPT) or (node.is_Pow and _is_huge(*arguments))
         return node.func(*arguments, evaluate=not costly and (evaluate or node.is_Add))
 

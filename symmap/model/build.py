@@ -20,8 +20,8 @@ from symmap.model.kernel import Kernel
 from symmap.model.record import Array, Model, Option, Range
 from symmap.model.separation import Separator
 from symmap.model.statements import Sample, Statement, Statements
-from symmap.model.statistics import Reducer, Statistic, Statistics
-from symmap.notation.expressions import element_parts, elements_of
+from symmap.model.statistics import Reducer, Statistics
+from symmap.notation.expressions import BUILT_IN_NAMES, element_parts, elements_of
 
 EMPTY_RANGE = "A posterior"
 """The origin of the rules that the data have a positive probability under some of the prior."""
@@ -107,9 +107,8 @@ class ModelBuilder:
     def _names(self) -> tuple[str, ...]:
         """The names as written, less the built-in ones: `inf`, `pi`, and `I` where it is the identity."""
         used = {element_parts(symbol)[0] for statement in self.statements for symbol in statement.symbols}
-        return tuple(
-            name for name in self.read.names if name in used and (name != "I" or name in self.arrays or not self.arrays)
-        )
+        built_in = (BUILT_IN_NAMES - used) | ({"I"} - self.arrays.keys() if self.arrays else set())
+        return tuple(name for name in self.read.names if name not in built_in)
 
     def _take_constraints(self) -> list[Comparison]:
         """Take in what the families and the user require, and return the assumptions that are about statistics."""
@@ -304,7 +303,6 @@ class ModelBuilder:
                     p.exp.is_number for p in statistic.term.atoms(sp.Pow)
                 )
                 self._describe_sum(Comparison(symbol, sp.S.Zero, signs | ZERO if may_underflow else signs), sample)
-                self._link_to_squares(statistic)
             elif statistic.empty.is_infinite:
                 constraints.facts = replace(constraints.facts, infinite=constraints.facts.infinite | {symbol})
             else:
@@ -312,6 +310,7 @@ class ModelBuilder:
                 constraints.add_rule(Comparison(symbol, statistic.empty, own), "The sample", implied=True)
                 if constraints.facts.proves(statistic.term - statistic.empty, own - ZERO):
                     self._describe_sum(Comparison(symbol, statistic.empty, own - ZERO), sample)
+        self._link_to_squares()
         for each in elementwise:
             value, elements = each.difference, frozenset(filter(elements_of, each.symbols))
             if len(value.terms) < 2 or not elements:
@@ -326,17 +325,17 @@ class ModelBuilder:
                 )
                 self._describe_sum(Comparison(left.expression(), right.expression(), each.signs), sample)
 
-    def _link_to_squares(self, statistic: Statistic) -> None:
+    def _link_to_squares(self) -> None:
         """If the sum of t^2 is zero, every t is, and so is the sum of any multiple of t."""
-        powers, constraints = statistic.term.as_powers_dict(), self.constraints
-        for other in self.statistics:
-            bases = [base for base in other.term.as_powers_dict() if base != other.sample.weight]
-            vanishing = [base for base in bases if 0 in constraints.facts.signs(base)]
-            divides = len(vanishing) == 1 and sp.S(powers[vanishing[0]]).is_positive
-            is_square = other.reducer == "sum" and constraints.facts.proves(other.term, NONNEGATIVE)
-            if other is not statistic and divides and is_square:
-                linked = SampleSum(polynomial(other.symbol), polynomial(statistic.symbol), ANY)
-                constraints.facts = constraints.facts.with_sum(linked)
+        constraints = self.constraints
+        sums = {each: each.term.as_powers_dict() for each in self.statistics if each.reducer == "sum"}
+        for square, own in sums.items() if len(sums) > 1 else ():
+            vanishing = [base for base in own if base != square.sample.weight and 0 in constraints.facts.signs(base)]
+            if len(vanishing) == 1 and constraints.facts.proves(square.term, NONNEGATIVE):
+                for multiple, powers in sums.items():
+                    if multiple is not square and vanishing[0] in powers and sp.S(powers[vanishing[0]]).is_positive:
+                        linked = SampleSum(polynomial(square.symbol), polynomial(multiple.symbol), ANY)
+                        constraints.facts = constraints.facts.with_sum(linked)
 
     def _describe_sum(self, termwise: Comparison, sample: Sample) -> None:
         """`termwise` compares two sums, with the signs that hold for each of their terms."""

@@ -16,7 +16,7 @@ from symmap.algebra.polynomial import (
     symbols_of,
 )
 from symmap.algebra.signs import NONNEGATIVE, NONPOSITIVE, POSITIVE
-from symmap.errors import LimitError
+from symmap.algebra.work import TooManyTerms, spend
 from symmap.notation.expressions import elements_of
 
 Parts = dict[sp.Expr, sp.Expr]
@@ -36,7 +36,8 @@ def _added(*summands: Parts) -> Parts:
 
 def _multiplied(first: Parts, second: Parts) -> Parts:
     if len(first) * len(second) > limits.PRODUCT_TERMS // 4:
-        raise LimitError("The log-posterior has too many terms when multiplied out. Simplify the expressions.")
+        raise TooManyTerms
+    spend(60 * len(first) * len(second))
     return _added(*({f * g: c * d} for f, c in first.items() for g, d in second.items()))
 
 
@@ -71,6 +72,7 @@ class Separator:
     def parts(self, expression: sp.Expr) -> Parts:
         if not self.varies(expression):
             return {_ONE: expression}
+        spend(30)
         if expression.is_Add:
             return _added(*map(self.parts, expression.args))
         if expression.is_Mul:

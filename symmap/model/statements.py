@@ -86,6 +86,8 @@ def read_statements(source: Source, unknowns: Sequence[str] | None, weights: str
     vectors = {plain_name(token) for node in products for token in tokens(node, "name")}
     lines = [replace(line, extent=None) if line.name in vectors else line for line in lines]
     names = tuple(dict.fromkeys(name for line in lines for name in (line.name, *line.uses)))
+    if len(names) > limits.NAMES:
+        raise LimitError(f"The model has {len(names)} names; the limit is {limits.NAMES}. Use covariates, as t[i].")
     samples = _samples(Builder(source), lines, names)
     if weights is not None:
         samples, weight = _weighted(samples, weights, names)

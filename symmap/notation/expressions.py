@@ -8,6 +8,7 @@ from decimal import Decimal
 
 import sympy as sp
 from lark import Token, Tree
+from sympy.core.cache import cacheit
 
 from symmap import limits
 from symmap.algebra.nodes import MatrixProduct, greatest, least
@@ -38,6 +39,11 @@ def number(text: str) -> sp.Rational:
     if len(text) > limits.DIGITS or len(mantissa) + abs(int(exponent or 0)) > limits.DIGITS:
         raise LimitError(f"A number has more than {limits.DIGITS} digits. Use a symbol for it.")
     return sp.Rational(*Decimal(text).as_integer_ratio())
+
+
+@cacheit
+def _size(expression: sp.Basic) -> int:
+    return 1 + sum(map(_size, expression.args))
 
 
 def _exp(exponent: sp.Expr) -> sp.Expr:
@@ -71,6 +77,7 @@ FUNCTIONS: dict[str, Callable[[sp.Expr], sp.Expr]] = {
 }
 _EXTREMES = {"max": greatest, "min": least}
 _INFINITY = ("inf", "Inf", "infinity", "infty", "oo", "∞")
+BUILT_IN_NAMES = frozenset({"pi", "e", *_INFINITY})
 
 
 def element_symbol(name: str, index: str) -> sp.Symbol:
@@ -107,6 +114,8 @@ class Builder:
         value = self._build(node)
         if isinstance(value, sp.Tuple):
             return value
+        if _size(value) > limits.NODES:
+            raise LimitError(f"An expression has over {limits.NODES} parts. Simplify it.")
         if value.has(sp.zoo, sp.nan, sp.I) or (value.is_number and not value.is_extended_real):
             raise self.source.error(node, "This is not a real number. Look for a zero divisor or a negative root.")
         if value.has(sp.oo, -sp.oo) and not value.is_Number:
@@ -173,6 +182,8 @@ class Builder:
             hint = suggestion(name, [*FUNCTIONS, *_EXTREMES]) or f" For a product, write {token}*(...)."
             raise self.source.error(token, f"There is no function '{token}'.{hint}")
         values = [self.scalar(argument) for argument in arguments]
+        if len(values) > limits.EXTREME_ARGUMENTS:
+            raise LimitError(f"{name} has {len(values)} arguments; the limit is {limits.EXTREME_ARGUMENTS}.")
         if name in _EXTREMES and len(values) > 1:
             return _EXTREMES[name](values)
         if name in _EXTREMES or len(values) != 1:

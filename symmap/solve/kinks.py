@@ -6,6 +6,7 @@ from functools import cached_property, cmp_to_key
 
 import sympy as sp
 
+from symmap import limits
 from symmap.algebra.facts import Contradiction
 from symmap.algebra.inequalities import solve_inequality
 from symmap.algebra.polynomial import polynomial, total
@@ -97,6 +98,8 @@ class Pieces:
         nodes = dict.fromkeys(
             node for term in self.problem.kernel for node in kinked_nodes(self.problem, term.function)
         )
+        if len(nodes) > limits.KINKS:
+            raise NoFormula
         try:
             return [_kink(self.problem, node) for node in nodes]
         except Contradiction:

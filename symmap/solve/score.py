@@ -14,6 +14,7 @@ import sympy as sp
 from symmap import limits
 from symmap.algebra.polynomial import ZERO, Monomial, Polynomial, common_monomial, polynomial, quotient, total
 from symmap.algebra.signs import NEGATIVE, POSITIVE
+from symmap.algebra.work import TooManyTerms
 from symmap.model.kernel import Kernel
 from symmap.solve.outcomes import NoFormula
 from symmap.solve.problem import Problem, active_bound
@@ -32,7 +33,10 @@ class Score:
         self._forms: dict[object, Form] = {}
         if kernel.needs_sample:
             raise NoFormula
-        self.numerator, self._denominators = self._cleared(kernel)
+        try:
+            self.numerator, self._denominators = self._cleared(kernel)
+        except TooManyTerms:
+            raise NoFormula from None
         terms: dict[_Key, Polynomial] = {}
         for monomial, coefficient in self.numerator.collect(frozenset({self.unknown})).items():
             key = self._powers(monomial)

@@ -16,7 +16,7 @@ from symmap.algebra.polynomial import (
     ONE,
     ZERO,
     Polynomial,
-    common_monomial,
+    clearable,
     content,
     divided_by,
     polynomial,
@@ -293,7 +293,7 @@ def normalised(coefficients: Sequence[Polynomial], facts: Facts) -> list[Polynom
     """The coefficients divided by a positive factor that clears their denominators and what they share."""
     shared = frozenset(
         (atom, power)
-        for atom, power in common_monomial(coefficients)
+        for atom, power in clearable(coefficients)
         if facts.proves(Polynomial([(frozenset({(atom, power)}), 1)]), POSITIVE)
     )
     cleared = [coefficient.divided(shared) for coefficient in coefficients]

@@ -4,8 +4,24 @@ import sympy as sp
 
 from symmap.algebra.facts import Facts
 from symmap.algebra.nodes import SumOfSquares
-from symmap.algebra.polynomial import polynomial, quotient
+from symmap.algebra.polynomial import polynomial, quotient, symbols_of
 from symmap.algebra.signs import NONNEGATIVE
+from symmap.algebra.work import spend
+from symmap.notation.style import is_negated
+
+_MOST_SYMBOLS = 14
+_MOST_DENOMINATORS = 2
+
+
+def _is_small(value: sp.Expr) -> bool:
+    """Whether to bring it over one denominator. Past a few, that is slow, and the result longer than the parts."""
+    denominators = {each.base for each in value.atoms(sp.Pow) if each.base.is_Add and is_negated(each.exp)}
+    spend(2000)
+    return len(denominators) <= _MOST_DENOMINATORS and len(symbols_of(value)) <= _MOST_SYMBOLS
+
+
+def _factored(value: sp.Expr) -> sp.Expr:
+    return sp.factor(value) if _is_small(value) else value
 
 
 def tidy(expression: sp.Expr) -> sp.Expr:
@@ -14,7 +30,7 @@ def tidy(expression: sp.Expr) -> sp.Expr:
     if isinstance(expression, SumOfSquares):
         return SumOfSquares(gathered(sp.expand_mul(expression.args[0], deep=False)))
     if expression.is_Pow and expression.exp == 2:
-        return sp.factor(expression.base) ** 2
+        return _factored(expression.base) ** 2
     arguments = [tidy(argument) for argument in expression.args]
     unevaluated = isinstance(expression, sp.Max | sp.Min | sp.Abs)
     return expression.func(*arguments, evaluate=False) if unevaluated else expression.func(*arguments)
@@ -38,7 +54,7 @@ def gathered(total: sp.Expr) -> sp.Expr:
             groups.setdefault(square, []).append(term / square)
         else:
             plain.append(term)
-    return sp.Add(*plain, *(square * sp.factor(sp.Add(*multiples)) for square, multiples in groups.items()))
+    return sp.Add(*plain, *(square * _factored(sp.Add(*multiples)) for square, multiples in groups.items()))
 
 
 def held(total: sp.Expr, facts: Facts) -> sp.Expr:
@@ -59,7 +75,7 @@ def unwrapped(value: sp.Expr) -> sp.Expr:
 def cancelled(value: sp.Expr) -> sp.Expr:
     """A ratio of polynomials in lowest terms. Anything else is left as it is."""
     value = unwrapped(value)
-    if not value.is_rational_function():
+    if not _is_small(value) or not value.is_rational_function():
         return value
     top, bottom = sp.fraction(sp.cancel(value))
     if not bottom.is_Add and any(not has_denominator(term / bottom) for term in sp.Add.make_args(top)) and bottom != 1:
