@@ -2,9 +2,11 @@
 
 import doctest
 import re
-import runpy
 import shlex
 import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -15,7 +17,7 @@ from symmap.cli import main
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-_NEEDS = {"spark": "pyspark"}
+SPARK = "spark_click_rates.py"
 
 
 def blocks(page, language):
@@ -51,14 +53,20 @@ def test_commands(page):
         assert doctest.OutputChecker().check_output(shown, result.output, FLAGS), f"{command}\n{result.output}"
 
 
-@pytest.mark.parametrize("script", sorted(path.name for path in ROOT.glob("examples/*.py")))
-def test_example_scripts(script, capsys, monkeypatch):
-    for word, module in _NEEDS.items():
-        if word in script:
-            pytest.importorskip(module)
-    monkeypatch.setattr("sys.argv", [script])
-    runpy.run_path(script, run_name="__main__")
-    assert capsys.readouterr().out
+def run_example(script):
+    finished = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert finished.returncode == 0 and finished.stdout, finished.stderr
+
+
+@pytest.mark.parametrize("script", sorted({path.name for path in ROOT.glob("examples/*.py")} - {SPARK}))
+def test_example_scripts(script):
+    run_example(script)
+
+
+@pytest.mark.toolchain
+@pytest.mark.skipif(not (find_spec("pyspark") and shutil.which("java")), reason="PySpark or Java is not installed")
+def test_the_spark_example():
+    run_example(SPARK)
 
 
 def test_the_family_reference_is_current():
