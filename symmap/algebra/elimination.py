@@ -61,7 +61,7 @@ def _tightest(rows: list[Row]) -> list[Row]:
     """Of the rows that differ only in their constant, the one that implies the others."""
     best: dict[frozenset[tuple[Monomial, Number]], tuple[Number, bool]] = {}
     for terms, strict in rows:
-        scale = Fraction(max((abs(c) for monomial, c in terms.items() if monomial), default=1))
+        scale = max((abs(Fraction(c)) for monomial, c in terms.items() if monomial), default=Fraction(1))
         key = frozenset((monomial, c / scale) for monomial, c in terms.items() if monomial)
         bound = terms.get(UNIT, 0) / scale, not strict
         best[key] = min(bound, best.get(key, bound))
