@@ -66,7 +66,8 @@ class Writer:
         self.syntax, self.routine, self._assigned = syntax, routine, assigned(routine.body)
         local = (statement.symbol for statement in walk(routine.body) if isinstance(statement, Let))
         self.names = identifiers([*routine.arguments, *local], reserved)
-        self.fields = [identifiers(routine.results, reserved)[each] for each in routine.results]
+        fields = identifiers(routine.results, reserved)
+        self.fields = [fields[each] for each in routine.results]
         entries = {node for node in nodes_of(routine.body) if node.is_Symbol and elements_of(node)}
         named = {each: self.names[sp.Symbol(element_parts(each)[0])] + "[i]" * syntax.has_loops for each in entries}
         self._print = Printer(language, self.names | named)

@@ -143,9 +143,9 @@ class Solution:
         clipped = {region.clipped for region in regions}
         if len(outcomes) > 1 and len(clipped) == 1 and None not in clipped:
             return (clipped.pop(),)
-        branches = _branches(replace(self.with_data, regions=regions))
         if len(outcomes) == 1 and isinstance(only := regions[0].outcome, Answer):
             return only.values
+        branches = _branches(replace(self.with_data, regions=regions))
         pieces = [(c, answer) for branch in branches for c, answer in decided(branch) if isinstance(answer, Answer)]
         valued = [(condition, answer) for condition, answer in pieces if sp.nan not in answer.values]
         pieces = [each for each in valued if each[1].status == Status.INTERIOR] or valued or pieces
