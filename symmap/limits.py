@@ -35,6 +35,8 @@ TOKENS = 3000
 """Symbols and signs in a formula to check, with its helpers written out."""
 READINGS = 16
 """Ways to read one formula."""
+DERIVATION_LENGTH = 5 * TEXT_LENGTH
+"""Characters in a derivation to check."""
 LINES = 200
 """Lines in a derivation to check."""
 PROOF_TERMS = 100_000

@@ -20,3 +20,4 @@ class Status(StrEnum):
 
 STATUSES = tuple(Status)
 """Arrays hold a status as its position here."""
+CODES = {status: position for position, status in enumerate(STATUSES)}

@@ -161,6 +161,12 @@ class Polynomial:
             groups.setdefault(varying, []).append((monomial - varying, coefficient))
         return {varying: Polynomial(terms) for varying, terms in groups.items()}
 
+    def as_line(self, variable: sp.Symbol) -> tuple[Polynomial, Polynomial] | None:
+        """a and b, if the sum is a + b*`variable` where neither holds it."""
+        parts = self.collect(frozenset({variable}))
+        line = parts.pop(UNIT, ZERO), parts.pop(frozenset({(variable, 1)}), ZERO)
+        return None if parts else line
+
     def expression(self) -> sp.Expr:
         return sp.Add(*(monomial_expression(m, sp.Rational(c)) for m, c in self.terms.items()))
 

@@ -15,6 +15,7 @@ NONNEGATIVE, NONPOSITIVE, NONZERO = POSITIVE | ZERO, NEGATIVE | ZERO, POSITIVE |
 ANY = NONZERO | ZERO
 
 OPERATORS = {POSITIVE: ">", NONNEGATIVE: ">=", ZERO: "==", NONPOSITIVE: "<=", NEGATIVE: "<", NONZERO: "!="}
+SIGNS = {operator: signs for signs, operator in OPERATORS.items()}
 
 
 def times(first: Iterable[int], second: Signs) -> Signs:

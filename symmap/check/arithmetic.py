@@ -10,7 +10,6 @@ import sympy as sp
 from symmap import limits
 from symmap.algebra.matrices import AbsoluteSum, LogDeterminant, QuadraticForm, TraceOfProduct
 from symmap.algebra.nodes import SampleMax, SampleMin, SumOfSquares
-from symmap.algebra.signs import OPERATORS
 from symmap.notation.expressions import FUNCTIONS, power
 from symmap.notation.formulas.functions import is_real
 from symmap.notation.formulas.vocabulary import MatrixSum
@@ -18,7 +17,6 @@ from symmap.program.exact import exact_number, sign_of
 
 Value = Any
 """An exact number, or a matrix of them."""
-SIGNS = {symbol: signs for signs, symbol in OPERATORS.items()}
 _DIGITS = 30
 _HARMLESS_POWERS = frozenset(map(sp.S, (-2, -1, 2))) | {sp.S.Half}
 

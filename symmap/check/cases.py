@@ -7,8 +7,7 @@ import sympy as sp
 
 from symmap.algebra.nodes import greatest
 from symmap.algebra.polynomial import ONE, ZERO, Polynomial, monomial_expression, symbols_of
-from symmap.algebra.signs import NONNEGATIVE, POSITIVE, Signs, times
-from symmap.check.arithmetic import SIGNS
+from symmap.algebra.signs import NONNEGATIVE, POSITIVE, SIGNS, Signs, times
 from symmap.check.factors import Factors, NoProof, single
 from symmap.notation.expressions import elements_of
 from symmap.notation.formulas.vocabulary import loose

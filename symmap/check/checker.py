@@ -18,10 +18,9 @@ from symmap.check.points import Point, drawn
 from symmap.check.proof import Prover
 from symmap.check.symbols import Symbols
 from symmap.errors import FormulaError, InputError, LimitError, suggestion
-from symmap.notation.expressions import elements_of, squared_name
+from symmap.notation.expressions import elements_of, typed_name
 from symmap.notation.formulas import Chain, Reading, readings
 from symmap.notation.formulas.vocabulary import IDENTITY, Label, loose
-from symmap.notation.names import plain_name
 from symmap.program import evaluator_of
 from symmap.program.estimate import Estimate
 from symmap.solve.solution import Solution
@@ -82,7 +81,7 @@ class Checker:
         unknowns = dict(zip(map(str, self.model.unknowns), self.symbols.unknowns, strict=True))
         if target is None:
             return None if len(unknowns) > 1 else self.symbols.unknowns[0]
-        name = plain_name(squared_name(str(target)[:-2]) if str(target).endswith("^2") else str(target))
+        name = typed_name(str(target))
         if name not in unknowns:
             raise InputError(f"'{target}' is not an unknown of the model. Choose one of: {', '.join(unknowns)}.")
         return unknowns[name]

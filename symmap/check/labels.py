@@ -143,11 +143,11 @@ class Labels:
 
     def _is_data(self, name: str) -> bool:
         """A name that the model lacks, such as D, is taken for the data."""
-        data = {each.name for each in self.model.statements if not self.model.is_prior(each)}
+        data = {each.name for each in self.model.data}
         return not self._symbols_in(name) or not data.isdisjoint(self._symbols_in(name))
 
     def _likelihoods(self, names: list[str]) -> list[Meaning]:
-        data = [each for each in self.model.statements if not self.model.is_prior(each)]
+        data = list(self.model.data)
         singles = [each for each in data if each.sample and any(re.fullmatch(f"{each.name}_[a-z]", n) for n in names)]
         if singles:
             logarithm = sp.log(indexed(singles[0].distribution.density), evaluate=False)

@@ -16,7 +16,6 @@ from symmap.notation.formulas import Chain, Reading, readings
 from symmap.notation.formulas.blocks import Line, definitions_in, lines_of
 from symmap.notation.formulas.vocabulary import Label
 
-DERIVATION_LENGTH = 5 * limits.TEXT_LENGTH
 _ASIDE = re.compile(
     r"~\s*[A-Z]\w+\(|[∼≈]|\\(?:sim|approx)(?![a-z])"  # a distribution, or a rounded number
     r"|^[^=]*\b(?:E|Var)\}?\s*(?:\\!|\\left)*\["  # a moment
@@ -38,8 +37,8 @@ class ReadLine:
 def read_lines(labels: Labels, written: str | Sequence[str]) -> list[ReadLine]:
     if not isinstance(written, Sequence) or not all(isinstance(each, str) for each in written):
         raise FormulaError("Give the derivation as text, or as a list with the text of each line.")
-    if sum(map(len, written)) > DERIVATION_LENGTH:
-        raise LimitError(f"The derivation has more than {DERIVATION_LENGTH} characters. Shorten it.")
+    if sum(map(len, written)) > limits.DERIVATION_LENGTH:
+        raise LimitError(f"The derivation has more than {limits.DERIVATION_LENGTH} characters. Shorten it.")
     lines = lines_of(written) if isinstance(written, str) else [*map(Line, written)]
     if len(lines) > limits.LINES:
         raise LimitError(f"The derivation has {len(lines)} lines; the limit is {limits.LINES}. Split it.")

@@ -77,9 +77,8 @@ class Normal(Cases):
         """From now on, replace the first candidate in which `zero` is linear by what makes it vanish."""
         zero = self.opened(zero)
         for symbol in candidates:
-            parts = zero.collect(frozenset({symbol}))
-            rest, slope = parts.pop(UNIT, ZERO), parts.pop(frozenset({(symbol, 1)}), ZERO)
-            if slope and not parts and self.facts.proves(slope, NONZERO):
+            rest, slope = zero.as_line(symbol) or (zero, ZERO)
+            if slope and self.facts.proves(slope, NONZERO):
                 self._replaced = {**self._replaced, symbol: -rest.expression() / slope.expression()}
                 self._memo = {}
                 return True

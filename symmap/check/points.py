@@ -9,7 +9,8 @@ import sympy as sp
 from symmap import limits
 from symmap.algebra.matrices import Estimated
 from symmap.algebra.nodes import SampleMax, SampleMin
-from symmap.check.arithmetic import OPERATIONS, SIGNS, NotReal, Undefined, Value, exact, extreme, order
+from symmap.algebra.signs import SIGNS
+from symmap.check.arithmetic import OPERATIONS, NotReal, Undefined, Value, exact, extreme, order
 from symmap.check.symbols import Symbols
 from symmap.errors import LimitError
 from symmap.families.arrays import Kind

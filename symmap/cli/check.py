@@ -50,7 +50,7 @@ def check(
     The exit status is 0 if it is correct, 1 if it is wrong, and 3 if that is undecided.
     """
     if steps is not None and claim is None:
-        report = derivation.check_steps(read_text(steps, limits.TEXT_LENGTH * 5), target, define)
+        report = derivation.check_steps(read_text(steps, limits.DERIVATION_LENGTH), target, define)
         pairs = zip(report.lines, report.verdicts, strict=True)
         lines = [{"line": line, **_as_mapping(each), "follows": each.follows} for line, each in pairs]
         result, mapping = (

@@ -32,7 +32,7 @@ class ArrayFit:
 
     def __init__(self, binding: Binding, by: Sequence[str]) -> None:
         model, self.by = binding.model, by
-        data = [each.name for each in model.statements if not model.is_prior(each) and each.name in binding.columns]
+        data = [each.name for each in model.data if each.name in binding.columns]
         heights = {model.arrays[name].shape[0] for name in data if name in model.arrays and name not in model.columns}
         designs = [
             n for n, a in model.arrays.items() if a.kind == Kind.VECTOR and a.shape[1:] and a.shape[0] in heights

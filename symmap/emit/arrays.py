@@ -8,7 +8,6 @@ import sympy as sp
 from symmap.algebra.nodes import MatrixProduct
 from symmap.algebra.signs import ZERO
 from symmap.emit.target import Length, Target, Width
-from symmap.families.arrays import Kind
 from symmap.model.record import Model
 from symmap.program.exact import exact_number
 from symmap.program.logic import compare
@@ -29,19 +28,12 @@ from symmap.program.routines import Let
 from symmap.program.stable import Ordered
 
 
-def shape_of(model: Model, name: str) -> tuple[sp.Expr, ...]:
-    """Observations run along the first axis."""
-    array = model.arrays.get(name)
-    own = array.shape if array and array.kind != Kind.LABEL else ()
-    return (model.columns[name][1].size, *own) if name in model.columns else own
-
-
 def measured(model: Model, given: Iterable[sp.Symbol], target: Target) -> tuple[list[Let], list[sp.Expr]]:
     """Each size as the first array to show it gives it, and tests that the others agree."""
     sizes: dict[sp.Expr, sp.Expr] = {}
     tests = []
     for symbol in given:
-        for size, axis in zip(shape_of(model, symbol.name), (Length, Width), strict=False):
+        for size, axis in zip(model.shape_of(symbol.name), (Length, Width), strict=False):
             if size.is_Symbol and size not in sizes:
                 sizes[size] = axis(symbol)
             elif target.recycles or symbol.name in model.columns:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 
 import sympy as sp
 
-from symmap.emit.arrays import shape_of
 from symmap.emit.job import Job
 from symmap.emit.solver import is_solvable
 from symmap.model.record import Model
@@ -49,7 +48,7 @@ def described(model: Model, arguments: Mapping[sp.Symbol, str]) -> list[str]:
 
 def meaning(model: Model, symbol: sp.Symbol) -> Iterator[str]:
     yield _role(model, symbol)
-    if shape := shape_of(model, symbol.name):
+    if shape := model.shape_of(symbol.name):
         yield " by ".join(map(str, shape)) if shape[1:] else f"of length {shape[0]}"
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy as sp
 
-from symmap.emit.arrays import literal, measured, shape_of, shaped
+from symmap.emit.arrays import literal, measured, shaped
 from symmap.emit.target import Target
 from symmap.errors import InputError
 from symmap.program.exact import exact_number
@@ -45,7 +45,7 @@ class Job:
         model, numbers = self.model, as_numbers(name, value)
         if name in model.columns or (name not in model.names and sp.Symbol(name) not in model.inputs):
             raise InputError(f"'{name}' is data or comes from it, so it cannot be fixed. Leave it out.")
-        shape = shape_of(model, name)
+        shape = model.shape_of(name)
         if numbers.ndim != len(shape) and not (len(shape) == 1 and not numbers.ndim):
             wanted = ("one number", "a list", "a matrix")[len(shape)]
             raise InputError(f"'{name}' must be {wanted}, not of shape {numbers.shape}.")
@@ -62,7 +62,7 @@ class Job:
     def arguments(self) -> tuple[sp.Symbol, ...]:
         """The inputs that are not fixed, and any dimension that none of them shows."""
         given = [each for each in self.inputs if each not in self.point]
-        shown = {size for each in self.measurable(self.inputs) for size in shape_of(self.model, each.name)}
+        shown = {size for each in self.measurable(self.inputs) for size in self.model.shape_of(each.name)}
         return *given, *(size for size in self.model.dimensions if size not in shown and size not in self.point)
 
     def measurable(self, symbols: Iterable[sp.Symbol]) -> list[sp.Symbol]:

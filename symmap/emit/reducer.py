@@ -8,7 +8,7 @@ import sympy as sp
 from symmap.algebra.nodes import MatrixProduct
 from symmap.algebra.polynomial import symbols_of
 from symmap.algebra.signs import POSITIVE, ZERO
-from symmap.emit.arrays import shape_of, shaped
+from symmap.emit.arrays import shaped
 from symmap.emit.job import Job
 from symmap.emit.target import Greatest, Labels, Length
 from symmap.errors import InputError
@@ -139,7 +139,7 @@ class _Reducer:
         model, sample = self.model, statistic.sample
         needed = [*map(_column, symbols_of(statistic.term))]
         rows = next(each for each in needed if each.name in model.columns)
-        (size,), ones = shape_of(model, statistic.symbol.name)[:1], Filled(1, sample.size)
+        (size,), ones = model.shape_of(statistic.symbol.name)[:1], Filled(1, sample.size)
         weights = _column(sample.weight) if sample.weight else ones
         if model.arrays[rows.name].kind == Kind.LABEL:
             rows = Where(compare(Outer(rows, Filled(1, size)), ZERO, Outer(ones, Labels(size))), 1, 0)

@@ -90,6 +90,12 @@ def canonical(arguments: Sequence[tuple[Parameter, sp.Expr]]) -> list[sp.Expr]:
     return [parameter.convert(value) if parameter.convert else value for parameter, value in arguments]
 
 
+def spelled_arguments(family: Slotted, distribution: Distribution) -> list[tuple[Parameter, sp.Expr]]:
+    """Each argument of a member of `family`, with the spelling that it was given in."""
+    written = zip(family.slots, distribution.arguments, strict=True)
+    return [(next((p for p in slot if p.keyword == keyword), slot[0]), value) for slot, (keyword, value) in written]
+
+
 def _ascending(chain: Sequence[sp.Expr], *, strict: bool) -> list[Comparison]:
     steps = [
         Comparison(each, high, NONPOSITIVE)

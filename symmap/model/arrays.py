@@ -13,7 +13,7 @@ from symmap.errors import ModelError
 from symmap.families import Family, find
 from symmap.families.arrays import BY_CATEGORY, ENTRYWISE, ArrayFamily, Kind
 from symmap.families.declaration import Parameter
-from symmap.families.distribution import Distribution, canonical
+from symmap.families.distribution import Distribution, canonical, spelled_arguments
 from symmap.model.record import Array
 from symmap.model.shapes import Shape, Shapes
 from symmap.model.statements import Statement
@@ -28,13 +28,6 @@ def is_about_arrays(statement: Statement) -> bool:
 
 def _plain(symbol: sp.Symbol) -> sp.Symbol:
     return sp.Symbol(element_parts(symbol)[0])
-
-
-def _arguments(distribution: Distribution) -> list[tuple[Parameter, sp.Expr]]:
-    family = find(distribution.name)
-    assert not isinstance(family, str)
-    written = zip(family.slots, distribution.arguments, strict=True)
-    return [(next((p for p in slot if p.keyword == keyword), slot[0]), value) for slot, (keyword, value) in written]
 
 
 class ArrayReader:
@@ -148,7 +141,8 @@ class ArrayReader:
 
     def _completed(self, statement: Statement, size: sp.Expr) -> Distribution:
         distribution, family = statement.distribution, find(statement.distribution.name)
-        arguments = _arguments(distribution)
+        assert not isinstance(family, str)
+        arguments = spelled_arguments(family, distribution)
         if any(elements_of(value) for _, value in arguments):
             raise ModelError(f"The arguments of {distribution.name} cannot be indexed. Stack the data, as in X @ w.")
         if isinstance(family, Family):

@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from symmap.algebra.signs import NEGATIVE, NONNEGATIVE, NONPOSITIVE, NONZERO, OPERATORS, POSITIVE, ZERO, Comparison
+from symmap.algebra.signs import (
+    NEGATIVE,
+    NONNEGATIVE,
+    NONPOSITIVE,
+    NONZERO,
+    POSITIVE,
+    SIGNS,
+    ZERO,
+    Comparison,
+)
 from symmap.errors import suggestion
 from symmap.notation.expressions import Builder
 from symmap.notation.names import plain_name
@@ -13,7 +22,7 @@ from symmap.notation.syntax import parse
 
 ORIGIN = "The assumption"
 _RELATIONS = {
-    **{operator: signs for signs, operator in OPERATORS.items()},
+    **SIGNS,
     "=": ZERO,
     "≥": NONNEGATIVE,
     "≤": NONPOSITIVE,

@@ -144,6 +144,17 @@ class Model:
     def kind_of(self, unknown: sp.Symbol) -> Kind:
         return self.arrays[unknown.name].kind if unknown.name in self.arrays else Kind.SCALAR
 
+    def shape_of(self, name: str) -> tuple[sp.Expr, ...]:
+        """That of the value given for a name. Observations run along the first axis."""
+        array = self.arrays.get(name)
+        own = array.shape if array and array.kind != Kind.LABEL else ()
+        return (self.columns[name][1].size, *own) if name in self.columns else own
+
+    @cached_property
+    def data(self) -> tuple[Statement, ...]:
+        """The statements that are not priors."""
+        return tuple(each for each in self.statements if not self.is_prior(each))
+
     def is_prior(self, statement: Statement) -> bool:
         return statement.variable in self.unknowns
 

@@ -11,7 +11,7 @@ from lark import Token, Tree
 from sympy.core.cache import cacheit
 
 from symmap import limits
-from symmap.algebra.nodes import MatrixProduct, greatest, least
+from symmap.algebra.nodes import MatrixProduct, greatest, is_undefined, least
 from symmap.algebra.polynomial import symbols_of
 from symmap.errors import LimitError, suggestion
 from symmap.notation.names import plain_name, split_name
@@ -39,6 +39,12 @@ def number(text: str) -> sp.Rational:
     if len(text) > limits.DIGITS or len(mantissa) + abs(int(exponent or 0)) > limits.DIGITS:
         raise LimitError(f"A number has more than {limits.DIGITS} digits. Use a symbol for it.")
     return sp.Rational(*Decimal(text).as_integer_ratio())
+
+
+def check_digits(value: sp.Expr) -> None:
+    """Refuse a number that arithmetic on typed ones has made too long."""
+    if any(max(abs(each.p), each.q).bit_length() > 4 * limits.DIGITS for each in value.atoms(sp.Rational)):
+        raise LimitError(f"A number has more than {limits.DIGITS} digits. Use a symbol for it.")
 
 
 @cacheit
@@ -102,6 +108,11 @@ def squared_name(name: str) -> str:
     return f"{stem}2_{subscript}" if subscript else f"{stem}2"
 
 
+def typed_name(typed: str) -> str:
+    """The name that a user means by `σ`, or by `sigma^2`."""
+    return plain_name(squared_name(typed[:-2]) if typed.endswith("^2") else typed)
+
+
 @dataclass(frozen=True)
 class Builder:
     source: Source
@@ -116,12 +127,11 @@ class Builder:
             return value
         if _size(value) > limits.NODES:
             raise LimitError(f"An expression has over {limits.NODES} parts. Simplify it.")
-        if value.has(sp.zoo, sp.nan, sp.I) or (value.is_number and not value.is_extended_real):
+        if is_undefined(value) or (value.is_number and not value.is_extended_real):
             raise self.source.error(node, "This is not a real number. Look for a zero divisor or a negative root.")
         if value.has(sp.oo, -sp.oo) and not value.is_Number:
             raise self.source.error(node, "Infinity can only stand alone, as a bound.")
-        if any(max(abs(each.p), each.q).bit_length() > 4 * limits.DIGITS for each in value.atoms(sp.Rational)):
-            raise LimitError(f"A number has more than {limits.DIGITS} digits. Use a symbol for it.")
+        check_digits(value)
         return value
 
     def scalar(self, node: Tree) -> sp.Expr:

@@ -12,13 +12,22 @@ import sympy as sp
 from symmap.algebra.matrices import Definiteness, MatrixFunction
 from symmap.algebra.nodes import SumOfSquares
 from symmap.algebra.polynomial import symbols_of
-from symmap.algebra.signs import ALWAYS, NEGATIVE, NONNEGATIVE, NONPOSITIVE, OPERATORS, POSITIVE, Comparison, Condition
+from symmap.algebra.signs import (
+    ALWAYS,
+    NEGATIVE,
+    NONNEGATIVE,
+    NONPOSITIVE,
+    OPERATORS,
+    POSITIVE,
+    SIGNS,
+    Comparison,
+    Condition,
+)
 from symmap.errors import InputError
 from symmap.notation.matrices import MatrixLayout, MatrixSpelling
 from symmap.notation.style import Style, is_negated
 
 _DECIMAL_PLACES = 10**12
-_SIGNS = {operator: signs for signs, operator in OPERATORS.items()}
 
 
 def printable(value: object) -> sp.Basic:
@@ -40,7 +49,7 @@ def condition_of(formula: sp.Basic) -> Condition:
     if not formula.is_Relational:
         formula = sp.to_dnf(formula)
     return tuple(
-        tuple(Comparison(each.lhs, each.rhs, _SIGNS[each.rel_op]) for each in _parts(clause, sp.And))
+        tuple(Comparison(each.lhs, each.rhs, SIGNS[each.rel_op]) for each in _parts(clause, sp.And))
         for clause in _parts(formula, sp.Or)
     )
 

@@ -46,12 +46,17 @@ def parse(text: str, start: str) -> Source:
         at_end = getattr(getattr(error, "token", None), "type", "") == "$END"
         position = len(text.rstrip()) if at_end else error.pos_in_stream or 0
         raise ModelError(pointing_at(text, position, _explain(text, position, start))) from None
-    level = [tree]
-    for _ in range(limits.NESTING):
-        level = [child for node in level for child in node.children if isinstance(child, Tree)]
-    if level:
+    if is_deeper(tree, limits.NESTING):
         raise LimitError(f"The expression is nested more than {limits.NESTING} deep. Flatten it.")
     return Source(text, tree)
+
+
+def is_deeper(tree: Tree, depth: int) -> bool:
+    """Whether it has more than `depth` levels. It does not recurse, as the tree may be too deep for that."""
+    level = [tree]
+    for _ in range(depth):
+        level = [child for node in level for child in node.children if isinstance(child, Tree)]
+    return bool(level)
 
 
 def _joined_inside_brackets(text: str) -> str:

@@ -11,7 +11,7 @@ import sympy as sp
 from symmap.errors import InputError
 from symmap.numeric.evaluate import Evaluator
 from symmap.numeric.search import Search
-from symmap.status import STATUSES, Status
+from symmap.status import CODES, Status
 
 _RANDOM_STARTS = 8
 _ITERATIONS = 150
@@ -182,7 +182,7 @@ class _Ascent:
             inputs = {name: np.full(count, value) for name, value in self.inputs.items()}
             inputs |= dict(zip(self.search.names, points.T, strict=True))
             found = search.run(np.full(count, self.lower[k]), np.full(count, self.upper[k]), inputs, self.samples)
-            if (found.statuses == STATUSES.index(Status.UNBOUNDED)).any():
+            if (found.statuses == CODES[Status.UNBOUNDED]).any():
                 return Status.UNBOUNDED
             points[:, k] = np.where(np.isnan(found.values), points[:, k], found.values)
         return points

@@ -11,9 +11,7 @@ from symmap.numeric.evaluate import CHUNK, Samples
 from symmap.numeric.floats import TINY, rank, unrank
 from symmap.numeric.isolate import isolate
 from symmap.numeric.landscape import Formulas, Landscape
-from symmap.status import STATUSES, Status
-
-_CODE = {status: position for position, status in enumerate(STATUSES)}
+from symmap.status import CODES, Status
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class Search:
         """Solve a problem for each entry of `lower`, `upper` and the `inputs`. All share the `samples`."""
         count = len(lower)
         maxima = Maxima(
-            np.full(count, np.nan), np.full(count, _CODE[Status.INVALID], np.int8), np.ones(count, bool), {}
+            np.full(count, np.nan), np.full(count, CODES[Status.INVALID], np.int8), np.ones(count, bool), {}
         )
         with np.errstate(all="ignore"):
             land = self._landscape(np.asarray(lower, float), np.asarray(upper, float), inputs, samples)
@@ -105,8 +103,8 @@ class Search:
         winners = _winners(peaks, least, most, remote)
         status = np.select(
             [remote, least == np.inf, left < right, peaks.at_edge],
-            [_CODE[kind] for kind in (Status.NO_MAXIMUM, Status.UNBOUNDED, Status.NOT_UNIQUE, Status.BOUNDARY)],
-            _CODE[Status.INTERIOR],
+            [CODES[kind] for kind in (Status.NO_MAXIMUM, Status.UNBOUNDED, Status.NOT_UNIQUE, Status.BOUNDARY)],
+            CODES[Status.INTERIOR],
         )
 
         alone = (np.bincount(peaks.problem[winners])[peaks.problem[winners]] == 1) & (left == right)[winners]
@@ -125,11 +123,11 @@ class Search:
                 tied = tied[_distinct(land[peaks.problem[tied]], inside[tied], least[tied], peaks.at_edge[tied])]
             points = tuple(sorted({*left[tied].tolist(), *right[tied].tolist()}))
             if remote[tied[0]]:
-                maxima.statuses[problem] = _CODE[Status.NO_MAXIMUM]
+                maxima.statuses[problem] = CODES[Status.NO_MAXIMUM]
             elif len(points) == 1:
                 maxima.statuses[problem], maxima.values[problem] = status[tied[0]], points[0]
             else:
-                maxima.statuses[problem] = _CODE[Status.UNBOUNDED if pole else Status.NOT_UNIQUE]
+                maxima.statuses[problem] = CODES[Status.UNBOUNDED if pole else Status.NOT_UNIQUE]
                 maxima.ties[problem] = points
 
     def _peaks(self, land: Landscape) -> tuple[Peaks, np.ndarray]:

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 
 import sympy as sp
 
-from symmap.algebra.polynomial import UNIT, ZERO, Polynomial, content, polynomial, quotient, symbols_of, total
+from symmap.algebra.polynomial import Polynomial, content, polynomial, quotient, symbols_of, total
 from symmap.algebra.signs import NONNEGATIVE, NONPOSITIVE, POSITIVE, Comparison, Signs
 from symmap.families.arrays import Kind
 from symmap.model.kernel import Kernel, derivative
@@ -107,10 +107,10 @@ def _average(solution: Solution, likelihood: Kernel, prior: Kernel) -> Average |
         score = total(
             kernel.coefficient(g) * s for g, s in zip(functions, _cleared_slopes(functions, unknown), strict=True)
         )
-        parts = score.collect(frozenset({unknown}))
-        lines.append((parts.pop(UNIT, ZERO), -parts.pop(frozenset({(unknown, 1)}), ZERO)))
-        if parts or not lines[-1][1]:
+        line = score.as_line(unknown)
+        if line is None or not line[1]:
             return None
+        lines.append((line[0], -line[1]))
     if facts.proves(lines[0][1], NONPOSITIVE):
         lines = [(-offset, -slope) for offset, slope in lines]
     (data_offset, data_slope), (offset, slope) = lines

@@ -32,8 +32,7 @@ def shares(model: Model) -> tuple[Kernel, Kernel]:
 
 def maximum_likelihood(model: Model) -> Solution | None:
     """The model solved with flat priors. A `Choice` has none, as its values are part of what the unknown means."""
-    data = [each for each in model.statements if not model.is_prior(each)]
-    if any(model.ranges[u].options or not any(u in each.symbols for each in data) for u in model.unknowns):
+    if any(model.ranges[u].options or not any(u in each.symbols for each in model.data) for u in model.unknowns):
         return None
     request = model.request
     read = read_statements(parse(request.text, "model"), request.unknowns, request.weights)

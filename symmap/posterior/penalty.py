@@ -52,7 +52,7 @@ def _is_shift(expression: sp.Expr, unknown: sp.Symbol) -> bool:
 
 def _weight_of_squares(model: Model) -> sp.Expr | None:
     """c, where minus the log-likelihood is c times a sum of squared residuals."""
-    data = [each for each in model.statements if not model.is_prior(each)]
+    data = model.data
     if len(data) != 1 or model.request.weights:
         return None
     distribution, varying = data[0].distribution, frozenset(model.unknowns)

@@ -6,12 +6,12 @@ from functools import cache, lru_cache
 import sympy as sp
 
 from symmap.algebra.facts import Facts
-from symmap.algebra.nodes import substituted
+from symmap.algebra.nodes import is_undefined, substituted
 from symmap.algebra.polynomial import UNIT, ZERO, Polynomial, content, polynomial, quotient, symbols_of
 from symmap.algebra.signs import NONNEGATIVE, POSITIVE, Comparison, Signs
 from symmap.families import Family, Parameter, declared, find
 from symmap.families.arrays import ArrayFamily
-from symmap.families.distribution import Distribution, canonical, of_family, truncated
+from symmap.families.distribution import Distribution, canonical, of_family, spelled_arguments, truncated
 from symmap.model.separation import Parts, Separator
 from symmap.posterior.isolation import compact, isolated
 from symmap.solve.problem import Problem
@@ -96,7 +96,7 @@ def _member(family: Family, kernel: Parts, problem: Problem, *, cut: bool) -> Me
     ends = [pair for pair in zip(family.ends(*placeholders), problem.ends, strict=True) if pair[0].free_symbols]
     equations = _equations(_kernel_of(family), kernel)
     values = None if equations is None else _solved([*ends, *equations], placeholders)
-    if values is None or any(value.has(sp.zoo, sp.nan, sp.I) or value.is_infinite for value in values):
+    if values is None or any(is_undefined(value) or value.is_infinite for value in values):
         return None
     values = tuple(_without_needless_root(value, problem.facts) for value in values)
     arguments = list(zip(spellings(family), values, strict=True))
@@ -196,11 +196,4 @@ def as_stated(distribution: Distribution) -> Member | None:
     family = find(distribution.name)
     if not isinstance(family, Family):
         return None
-    keywords = (keyword for keyword, _ in distribution.arguments)
-    chosen = [
-        next((p for p in slot if p.keyword == key), slot[0]) for slot, key in zip(family.slots, keywords, strict=True)
-    ]
-    values = canonical(
-        [(parameter, value) for parameter, (_, value) in zip(chosen, distribution.arguments, strict=True)]
-    )
-    return Member(family, tuple(values), distribution)
+    return Member(family, tuple(canonical(spelled_arguments(family, distribution))), distribution)

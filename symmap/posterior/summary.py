@@ -20,7 +20,6 @@ from symmap.posterior.recognition import Member
 from symmap.program import evaluator_of
 from symmap.program.compiled import array_function
 from symmap.program.estimate import Estimate
-from symmap.program.inputs import Inputs
 from symmap.program.matrix_inputs import MatrixInputs
 from symmap.program.reduction import Reduced, Reduction
 from symmap.program.stable import Stabiliser
@@ -51,7 +50,7 @@ class Numbers:
 
     def __init__(self, solution: Solution, member: Member | None) -> None:
         self.model, self.member, self.evaluator = solution.model, member, evaluator_of(solution)
-        self.inputs = Inputs(self.model)
+        self.inputs = self.evaluator.inputs
         self._reduction = Reduction(self.inputs)
         self.is_declared = bool(member and member.family.scipy and not member.cut)
 

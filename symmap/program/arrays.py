@@ -14,10 +14,9 @@ from symmap.program.estimate import Estimate
 from symmap.program.lowering import Program
 from symmap.program.reduction import Reduced
 from symmap.solve.outcomes import Implicit
-from symmap.status import STATUSES, Status
+from symmap.status import CODES, STATUSES, Status
 
 _BLOCK = 1 << 14
-_CODES = {status: code for code, status in enumerate(STATUSES)}
 _SMALLEST_SAFE = 1e-280
 
 
@@ -28,7 +27,7 @@ class ArrayEvaluator:
         results = [way.result for way in exits_of(program)]
         self._implicit = [Implicit(unimodal=False), *(each for each in results if isinstance(each, Implicit))]
         """What each negative code awaits: -1 the first, and so on."""
-        self._codes = [-1 - self._implicit.index(r) if isinstance(r, Implicit) else _CODES[r.status] for r in results]  # type: ignore[index]
+        self._codes = [-1 - self._implicit.index(r) if isinstance(r, Implicit) else CODES[r.status] for r in results]  # type: ignore[index]
         self._search = cache(self._compile_search)
 
     def __call__(self, reduced: Reduced) -> Estimate:
@@ -49,7 +48,7 @@ class ArrayEvaluator:
             unsummed = self._overflowed(reduced, codes)
             if not reduced.valid.all():
                 invalid = ~np.broadcast_to(reduced.valid, shape).ravel()
-                codes[invalid], values[:, invalid] = _CODES[Status.INVALID], np.nan
+                codes[invalid], values[:, invalid] = CODES[Status.INVALID], np.nan
             for code in {code for code in (*self._codes, -len(unsummed[:1])) if code < 0}:
                 if (chosen := np.flatnonzero(codes == code)).size:
                     inputs = {name: np.broadcast_to(value, count)[chosen] for name, value in scalars.items()}
@@ -84,14 +83,14 @@ class ArrayEvaluator:
                 codes[taken] = code
                 for row, result in zip(values, results(), strict=False):
                     np.copyto(row, result, where=taken)
-            if code in (_CODES[Status.NOT_UNIQUE], _CODES[Status.UNBOUNDED]) and taken.any() and (listed := points()):
+            if code in (CODES[Status.NOT_UNIQUE], CODES[Status.UNBOUNDED]) and taken.any() and (listed := points()):
                 rows = np.stack([np.broadcast_to(each, codes.shape)[taken] for each in listed], axis=1).tolist()
                 positions = (np.flatnonzero(taken) + start).tolist()
                 ties.update((k, tuple(x for x in row if x == x)) for k, row in zip(positions, rows, strict=True))
             if position == 0:
                 if taken.all():
                     return
-                codes[~taken], values[:, ~taken] = _CODES[Status.INVALID], np.nan
+                codes[~taken], values[:, ~taken] = CODES[Status.INVALID], np.nan
             waiting = waiting & ~taken
             if not waiting.any():
                 return
@@ -124,4 +123,4 @@ class ArrayEvaluator:
         """An end that an empty sample leaves open is infinite, so it is no maximum."""
         if len(self.program.finite) < len(self.program.arguments) or any(each.profile for each in self._implicit):
             far = np.isinf(values).any(axis=0)
-            values[:, far], codes[far] = np.nan, _CODES[Status.NO_MAXIMUM]
+            values[:, far], codes[far] = np.nan, CODES[Status.NO_MAXIMUM]

@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy as sp
 
-from symmap.algebra.signs import ALWAYS
+from symmap.algebra.signs import ALWAYS, Condition
 from symmap.program.helpers import HELPERS, with_helpers
 from symmap.program.languages import NUMPY, PYTHON, Language
 from symmap.program.lowering import Exit, Program
@@ -43,6 +43,11 @@ def array_function(arguments: Sequence[sp.Symbol], expressions: Iterable[sp.Expr
     """A NumPy function that returns a list."""
     printer = printer_for(NUMPY, arguments)
     return define(printer, arguments, [f"return [{', '.join(map(printer, expressions))}]"])
+
+
+def condition_function(language: Language, arguments: Sequence[sp.Symbol], condition: Condition) -> Function:
+    printer = printer_for(language, arguments)
+    return define(printer, arguments, [f"return {printer.condition(condition)}"])
 
 
 def exits_of(program: Program) -> list[Exit]:

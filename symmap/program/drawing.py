@@ -13,7 +13,7 @@ from symmap.families.arrays import Kind
 from symmap.model.record import Model
 from symmap.notation.expressions import element_parts, elements_of
 from symmap.notation.style import Role
-from symmap.program.compiled import Function, define, printer_for
+from symmap.program.compiled import Function, condition_function
 from symmap.program.languages import PYTHON
 from symmap.program.printer import Unprintable
 
@@ -65,10 +65,9 @@ class Drawing:
         tests = []
         for rule in self.model.rules:
             symbols = sorted(rule.symbols, key=str)
-            printer = printer_for(PYTHON, symbols)
             if not any(each.name in self.model.arrays for each in symbols):
                 with suppress(Unprintable):
-                    tests.append((symbols, define(printer, symbols, [f"return {printer.condition(rule.condition)}"])))
+                    tests.append((symbols, condition_function(PYTHON, symbols, rule.condition)))
         return tests
 
     def __call__(

@@ -7,7 +7,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symmap.algebra.facts import Contradiction, Facts
-from symmap.algebra.nodes import substituted
+from symmap.algebra.nodes import is_undefined, substituted
 from symmap.algebra.polynomial import Polynomial, polynomial
 from symmap.algebra.signs import ANY, ZERO, Comparison, Signs, times
 from symmap.errors import InputError
@@ -102,7 +102,7 @@ class _Fixing:
 
     def _value(self, value: Polynomial) -> Polynomial:
         """A region whose tests are not real at these numbers is empty."""
-        if (expression := self(value.expression())).has(sp.zoo, sp.nan, sp.I):
+        if is_undefined(expression := self(value.expression())):
             raise Contradiction
         return polynomial(expression)
 

@@ -12,8 +12,7 @@ from symmap.model.build import EMPTY_RANGE
 from symmap.model.constraints import Rule
 from symmap.model.record import Model
 from symmap.model.statistics import Statistic
-from symmap.notation.expressions import element_parts, elements_of, squared_name
-from symmap.notation.names import plain_name
+from symmap.notation.expressions import element_parts, elements_of, typed_name
 from symmap.notation.text import TextLayout
 
 
@@ -41,7 +40,7 @@ class Inputs:
             raise InputError(f"Give the values by name, as in evaluate({self._example()}).")
         found: dict[str, Any] = {}
         for key in values.keys():  # noqa: SIM118 - a data frame or a row is not always iterated by key
-            typed = plain_name(squared_name(str(key)[:-2]) if str(key).endswith("^2") else str(key))
+            typed = typed_name(str(key))
             name = self._spellings.get(typed) or self._spellings.get(typed.removesuffix("_"))
             if any(typed == unknown.name for unknown in self.model.unknowns):
                 raise InputError(f"'{key}' is the unknown, so it takes no value. Leave it out.")

@@ -10,7 +10,7 @@ import sympy as sp
 
 from symmap.errors import InputError
 from symmap.families.arrays import Kind
-from symmap.program.compiled import define, exits_of, printer_for, scalar_function
+from symmap.program.compiled import condition_function, exits_of, scalar_function
 from symmap.program.estimate import Estimate
 from symmap.program.inputs import Inputs
 from symmap.program.iteration import Iteration
@@ -70,8 +70,7 @@ class MatrixEvaluator:
         for rule in self.model.rules:
             condition = stabilise.condition(rule.condition)
             symbols = sorted({symbol for clause in condition for each in clause for symbol in each.symbols}, key=str)
-            printer = printer_for(NUMPY, symbols)
-            rules.append((rule, symbols, define(printer, symbols, [f"return {printer.condition(condition)}"])))
+            rules.append((rule, symbols, condition_function(NUMPY, symbols, condition)))
         return rules
 
     def _shaped(self, values: tuple[Any, ...], found: Arrays) -> list[Any]:

@@ -70,9 +70,7 @@ class MatrixInputs:
             witness.setdefault(str(size), f"'{name}'")
 
         for name, value in given.items():
-            array = model.arrays.get(name)
-            shape = () if array is None or array.kind == Kind.LABEL else array.shape
-            shape = (model.columns[name][1].size, *shape) if name in model.columns else shape
+            array, shape = model.arrays.get(name), model.shape_of(name)
             if len(shape) == 1 and value.ndim == 2 and value.shape[1] == 1:
                 given[name] = value = value[:, 0]
             if not value.size and name in model.columns:

@@ -13,7 +13,7 @@ from symmap.errors import InputError
 from symmap.model.constraints import Rule
 from symmap.model.statistics import Statistic
 from symmap.notation.expressions import element_parts, elements_of
-from symmap.program.compiled import Function, array_function, define, printer_for
+from symmap.program.compiled import Function, array_function, condition_function
 from symmap.program.inputs import Inputs
 from symmap.program.languages import NUMPY
 from symmap.program.stable import Select
@@ -57,8 +57,7 @@ class Reduction:
     @staticmethod
     def _compile_test(rule: Rule) -> tuple[Function, list[str]]:
         symbols, names = _by_name(rule.symbols)
-        printer = printer_for(NUMPY, symbols)
-        return define(printer, symbols, [f"return {printer.condition(rule.condition)}"]), names
+        return condition_function(NUMPY, symbols, rule.condition), names
 
     @staticmethod
     def _compile_term(term: sp.Expr) -> tuple[Function, list[str]]:

@@ -19,7 +19,7 @@ from symmap.solve.concavity import is_concave
 from symmap.solve.outcomes import Implicit
 from symmap.solve.problem import Problem
 from symmap.solve.tidying import unwrapped
-from symmap.status import STATUSES, Status
+from symmap.status import CODES, Status
 
 _WITHOUT_DERIVATIVES = (sp.Abs, sp.Min, sp.Max, sp.lowergamma, sp.uppergamma)
 Arrays = Mapping[str, np.ndarray]
@@ -74,7 +74,7 @@ class OneUnknownSearch:
                 end for end in (*bounds.lowers, *bounds.uppers) if end.is_number and at_infinity(transform, end)
             ):
                 far = found.values == float(end)
-                found.values[far], found.statuses[far] = np.nan, STATUSES.index(Status.NO_MAXIMUM)
+                found.values[far], found.statuses[far] = np.nan, CODES[Status.NO_MAXIMUM]
         values = [
             np.where(np.isnan(found.values), np.nan, each) for each in self._unknowns(found.values, *inputs.values())
         ]
@@ -122,7 +122,7 @@ class SeveralUnknownsSearch:
         ]
         return Found(
             np.array(values).T,
-            np.array([STATUSES.index(each.status) for each in maxima]),
+            np.array([CODES[each.status] for each in maxima]),
             np.array([each.proved for each in maxima]),
             {position: each.ties for position, each in enumerate(maxima) if each.ties},
         )

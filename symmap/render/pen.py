@@ -8,7 +8,6 @@ import sympy as sp
 
 from symmap.algebra.matrices import LogDeterminant
 from symmap.algebra.signs import Comparison, Condition
-from symmap.families.arrays import Kind
 from symmap.families.distribution import Distribution
 from symmap.model.kernel import Kernel, Term, derivative
 from symmap.model.record import Model
@@ -17,7 +16,7 @@ from symmap.notation.latex import LatexLayout
 from symmap.notation.layout import Layout
 from symmap.notation.text import TextLayout
 from symmap.render.document import inline, listed
-from symmap.render.statements import distribution_text
+from symmap.render.statements import distribution_text, left_side
 from symmap.solve.solution import Solution
 from symmap.solve.tidying import unwrapped
 
@@ -61,7 +60,7 @@ class Pen:
     def __init__(self, solution: Solution, *, is_latex: bool) -> None:
         self.solution, self.model, self.is_latex = solution, solution.model, is_latex
         self.write: Layout = self.layout_for(self.model)
-        self.data = [each for each in self.model.statements if not self.model.is_prior(each)]
+        self.data = self.model.data
         self.aim = "MAP estimate" if self.data else "mode"
 
     def layout_for(self, model: Model) -> Layout:
@@ -129,9 +128,7 @@ class Pen:
         return self.spell("const") if written == "0" else f"{written} + {self.spell('const')}"
 
     def entry(self, unknown: sp.Symbol, value: sp.Expr) -> sp.Expr:
-        """`p[k]` for a formula that goes entry by entry."""
-        entries = value.atoms(sp.Indexed) if self.model.kind_of(unknown) == Kind.SIMPLEX else ()
-        return sp.IndexedBase(unknown.name)[next(iter(entries)).indices[0]] if entries else unknown
+        return left_side(self.model, unknown, value)
 
     def estimate(self, unknown: sp.Expr, kind: str = "MAP") -> str:
         kind = kind if self.data else "mode"

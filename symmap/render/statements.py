@@ -50,10 +50,10 @@ def stated_rules(model: Model) -> list[Comparison]:
     return sorted(stated, key=lambda each: model.ranks.first_role(each.left - each.right))
 
 
-def left_side(model: Model, unknown: sp.Symbol, value: sp.Expr) -> str:
+def left_side(model: Model, unknown: sp.Symbol, value: sp.Expr) -> sp.Expr:
     """`p[k]` for a formula that goes entry by entry."""
     entries = value.atoms(sp.Indexed) if model.kind_of(unknown) == Kind.SIMPLEX else ()
-    return f"{unknown}[{next(iter(entries)).indices[0]}]" if entries else unknown.name
+    return sp.IndexedBase(unknown.name)[next(iter(entries)).indices[0]] if entries else unknown
 
 
 def on_its_scale(model: Model, answer: Answer) -> tuple[sp.Expr, sp.Expr] | None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import sympy as sp
 
 from symmap.algebra.nodes import is_infinite, is_undefined
-from symmap.algebra.polynomial import ONE, UNIT, ZERO, Polynomial, polynomial, quotient
+from symmap.algebra.polynomial import ONE, ZERO, Polynomial, polynomial, quotient
 from symmap.algebra.signs import NEGATIVE, NONZERO, POSITIVE, Comparison
 from symmap.errors import ModelError
 from symmap.model.record import Option
@@ -67,9 +67,8 @@ class ChoiceSolver:
         """`first > second`, solved for the observation or statistic in which it is linear, if there is one."""
         difference = (polynomial(first) - second).expanded()
         for symbol in self.problem.observed:
-            parts = difference.collect(frozenset({symbol}))
-            offset, slope = parts.pop(UNIT, ZERO), parts.pop(frozenset({(symbol, 1)}), ZERO)
-            if slope and not parts:
+            offset, slope = difference.as_line(symbol) or (difference, ZERO)
+            if slope:
                 signs = (
                     frozenset({int(sp.sign(slope.expression()))}) if not slope.symbols() else path.facts.signs(slope)
                 )
@@ -141,9 +140,8 @@ class IntegerSolver:
             math.prod((polynomial(base) ** int(power * side) for base, power in powers if power * side > 0), start=ONE)
             for side in (1, -1)
         )
-        parts = (top - bottom).expanded(unknown).collect(frozenset({unknown}))
-        offset, slope = parts.pop(UNIT, ZERO), parts.pop(frozenset({(unknown, 1)}), ZERO)
-        return None if parts else (ratio, offset, -slope)
+        line = (top - bottom).expanded(unknown).as_line(unknown)
+        return None if line is None else (ratio, line[0], -line[1])
 
     def _by_ratio(self, path: Path) -> Outcome:
         assert self._ratio

@@ -16,6 +16,7 @@ from symmap.notation.formulas.markup import plain
 from symmap.notation.formulas.reader import Chain, Reader
 from symmap.notation.formulas.samples import reindexed
 from symmap.notation.formulas.vocabulary import Vocabulary
+from symmap.notation.syntax import is_deeper
 
 Reading = tuple[Chain, ...]
 
@@ -50,10 +51,8 @@ def _tree(text: str, vocabulary: Vocabulary) -> Tree:
                 "A bracket is still open. Close it." if depths[-1] > 0 else "The formula ends too early. Complete it."
             )
         raise FormulaError(pointing_at(text, position, message)) from None
-    level = [tree]
-    for _ in range(4 * limits.NESTING):  # A bracket takes four levels of the grammar.
-        level = [child for node in level for child in node.children if isinstance(child, Tree)]
-    if level or any(
+    # A bracket takes four levels of the grammar.
+    if is_deeper(tree, 4 * limits.NESTING) or any(
         len(list(each.find_data("operator"))) > limits.NESTING
         for each in tree.find_data("term")
         if len(each.children) > limits.NESTING

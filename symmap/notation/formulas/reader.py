@@ -8,10 +8,9 @@ from typing import Any
 import sympy as sp
 from lark import Token, Tree
 
-from symmap import limits
 from symmap.algebra.nodes import ArgMax, greatest
-from symmap.errors import FormulaError, LimitError, pointing_at
-from symmap.notation.expressions import number
+from symmap.errors import FormulaError, pointing_at
+from symmap.notation.expressions import check_digits, number
 from symmap.notation.formulas.functions import (
     OVER_SAMPLES,
     Misuse,
@@ -91,8 +90,7 @@ class Reader:
                 value.is_Pow and value.base.is_negative and value.is_number
             ):
                 raise self._error(node, "This is not a real number. Look for a zero divisor or a negative root.")
-            if any(max(abs(each.p), each.q).bit_length() > 4 * limits.DIGITS for each in value.atoms(sp.Rational)):
-                raise LimitError(f"A number has more than {limits.DIGITS} digits. Use a symbol for it.")
+            check_digits(value)
         return value
 
     def _condition(self, node: Tree) -> sp.Basic:
