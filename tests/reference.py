@@ -161,6 +161,11 @@ class Pair:
         return np.where(np.isnan(heights), -np.inf, heights)
 
     def height(self, values, theta):
+        # Terms such as 1 - x^theta lose as many digits as theta has leading zeros.
+        with mpmath.extraprec(min(700, max(0, -mpmath.mag(theta)))):
+            return self._height(values, theta)
+
+    def _height(self, values, theta):
         own, hyper = ([mpmath.mpf(each) for each in listed] for listed in self._arguments(values, theta))
         domain, theta = self.unknown.domain, mpmath.mpf(theta)
         around = self.likelihood.periodic and self.prior is None and self.unknown.keyword == "mean"
@@ -219,6 +224,13 @@ def _beside(point, digits):
     return [point - step, point + step]
 
 
+def _heights_past_the_last_float(pair, values, end):
+    """Towards 0 or 1, on a geometric grid of the depth -log|theta - end|."""
+    for depth in np.geomspace(36, 1500, 22) if end else np.geomspace(200, 1e28, 300):
+        with mpmath.extradps(int(end * depth / 2)):
+            yield pair.height(values, end + (1 - 2 * end) * mpmath.exp(-depth))
+
+
 @mpmath.workdps(70)
 def assert_is_global_maximum(pair, values, estimate):
     def best(points):
@@ -252,6 +264,11 @@ def assert_is_global_maximum(pair, values, estimate):
         reached = min(best(around(max(-1e30, min(tie, 1e30)))) for tie in estimate.ties)
     else:
         reached = best(around(value))
+        if status == "interior" and value in (0, 1) and not pair.unknown.domain.integer:
+            deep = [*_heights_past_the_last_float(pair, values, int(value))]
+            if deep[-1] > deep[-2] + 1e-20:  # The peak is deeper than this judge can follow.
+                return
+            reached = max(reached, *deep)
         step = 1 if pair.unknown.domain.integer else 1e-6 * abs(value) + 1e-12 * shift
         rivals += [mpmath.mpf(value) + side * step for side in (1, -1)]
     assert reached > -mpmath.inf

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 import sympy as sp
@@ -11,6 +12,7 @@ from symmap.numeric.evaluate import CHUNK, Samples
 from symmap.numeric.floats import TINY, rank, unrank
 from symmap.numeric.isolate import isolate
 from symmap.numeric.landscape import Formulas, Landscape
+from symmap.numeric.lenses import Lens, lenses
 from symmap.status import CODES, Status
 
 
@@ -26,6 +28,20 @@ class Maxima:
     """False where the bounds ran over budget, so that the answer rests on a search of points."""
     ties: dict[int, tuple[float, ...]]
     """For a problem with several maxima: the tied points, a plateau's two ends, or the poles."""
+    heights: np.ndarray
+    """A lower and an upper bound on each supremum."""
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    """Peaks with their places as the caller knows them, and bounds on their heights."""
+
+    peaks: Peaks
+    left: np.ndarray
+    right: np.ndarray
+    inside: np.ndarray
+    """A float at which to evaluate each."""
+    heights: np.ndarray
 
 
 class Search:
@@ -47,15 +63,18 @@ class Search:
         self._formulas = Formulas(objective, unknown, constraints)
         self._unimodal = unimodal
         self._integer = integer
+        self._magnified = {
+            lens: cache(partial(_through, lens, objective, unknown, constraints))
+            for lens in (() if integer else lenses(objective, unknown))
+        }
 
     def run(
         self, lower: np.ndarray, upper: np.ndarray, inputs: Mapping[str, np.ndarray], samples: Mapping[str, np.ndarray]
     ) -> Maxima:
         """Solve a problem for each entry of `lower`, `upper` and the `inputs`. All share the `samples`."""
         count = len(lower)
-        maxima = Maxima(
-            np.full(count, np.nan), np.full(count, CODES[Status.INVALID], np.int8), np.ones(count, bool), {}
-        )
+        statuses = np.full(count, CODES[Status.INVALID], np.int8)
+        maxima = Maxima(np.full(count, np.nan), statuses, np.ones(count, bool), {}, np.full((2, count), -np.inf))
         with np.errstate(all="ignore"):
             land = self._landscape(np.asarray(lower, float), np.asarray(upper, float), inputs, samples)
             valid = (land.lower <= land.upper) & (land.lower < np.inf) & (land.upper > -np.inf)
@@ -63,7 +82,11 @@ class Search:
                 valid &= ~np.isnan(values)
             problems = np.flatnonzero(valid)
             for start in range(0, len(problems), CHUNK):
-                self._solve(land, problems[start : start + CHUNK], maxima)
+                chunk = problems[start : start + CHUNK]
+                part, found, maxima.proved[chunk] = self._candidates(land[chunk])
+                own = {name: np.broadcast_to(values, count)[chunk] for name, values in inputs.items()}
+                maxima.proved[chunk[self._look_closer(part, found, own, samples)]] = False
+                self._choose(part, found, chunk, maxima)
         return maxima
 
     def _landscape(
@@ -79,12 +102,11 @@ class Search:
             lower, upper = np.ceil(lower), np.floor(upper)
         return Landscape(formulas, constants, Samples({name: samples[name] for name in formulas.columns}), lower, upper)
 
-    def _solve(self, everything: Landscape, problems: np.ndarray, maxima: Maxima) -> None:
-        """Fill in the entries of `maxima` for these problems."""
-        given = everything[problems]
+    def _candidates(self, given: Landscape) -> tuple[Landscape, _Candidates, np.ndarray]:
+        """The landscape up to its horizons, its candidates, and whether they are proved to hold each maximum."""
         lower, upper = horizon(given, given.lower, given.upper), horizon(given, given.upper, given.lower)
         land = replace(given, lower=lower, upper=upper)
-        peaks, maxima.proved[problems] = self._peaks(land)
+        peaks, proved = self._peaks(land)
         if self._integer:
             peaks = _whole_neighbours(land, peaks)
 
@@ -96,11 +118,37 @@ class Search:
         left, right = extended(peaks.left, peaks.problem), extended(peaks.right, peaks.problem)
         remote = np.isinf(left) & (left == right)
         inside = np.where(left == right, peaks.left, np.clip(1.0, peaks.left, peaks.right))
-        least, most = heights(land[peaks.problem], inside, remote)
+        bounds = heights(land[peaks.problem], inside, remote)
         if self._integer:  # An integer has no neighbourhood whose limit could stand in for it.
             empty = ~remote & ~(land[peaks.problem].height(inside) > -np.inf)
-            least[empty] = most[empty] = -np.inf
+            bounds[:, empty] = -np.inf
+        return land, _Candidates(peaks, left, right, inside, bounds), proved
+
+    def _look_closer(
+        self, land: Landscape, found: _Candidates, inputs: Mapping[str, np.ndarray], samples: Mapping[str, np.ndarray]
+    ) -> np.ndarray:
+        """Follow each candidate that still rises at a lens's last float. Returns the problems left unproved."""
+        peaks, unproved = found.peaks, [np.empty(0, int)]
+        for lens, search in self._magnified.items():
+            near = np.flatnonzero(lens.covers(found.inside) & (found.left == found.right))
+            near = near[lens.rises(land[peaks.problem[near]])]
+            if not len(near):
+                continue
+            own = {name: values[peaks.problem[near]] for name, values in inputs.items()}
+            closer = search().run(np.full(len(near), lens.first_depth), np.full(len(near), np.inf), own, samples)
+            turns = np.isfinite(closer.values) & np.isfinite(closer.heights[0])
+            found.heights[:, near] = np.where(closer.heights[0] > -np.inf, closer.heights, found.heights[:, near])
+            found.left[near] = found.right[near] = lens.place(np.where(turns, closer.values, np.inf))
+            peaks.at_edge[near], peaks.on_slope[near] = ~turns, False
+            unproved.append(peaks.problem[near[~closer.proved]])
+        return np.concatenate(unproved)
+
+    def _choose(self, land: Landscape, found: _Candidates, problems: np.ndarray, maxima: Maxima) -> None:
+        """Fill in the entries of `maxima` for these problems."""
+        peaks, left, right, inside, (least, most) = found.peaks, found.left, found.right, found.inside, found.heights
+        remote = np.isinf(left) & (left == right)
         winners = _winners(peaks, least, most, remote)
+        maxima.heights[:, problems[peaks.problem[winners]]] = found.heights[:, winners]
         status = np.select(
             [remote, least == np.inf, left < right, peaks.at_edge],
             [CODES[kind] for kind in (Status.NO_MAXIMUM, Status.UNBOUNDED, Status.NOT_UNIQUE, Status.BOUNDARY)],
@@ -140,6 +188,11 @@ class Search:
             problem = np.concatenate([problem[~hard], problem[hard][boxes.problem]])
             left, right = np.concatenate([left[~hard], boxes.left]), np.concatenate([right[~hard], boxes.right])
         return climb(land[problem], problem, left, right), proved
+
+
+def _through(lens: Lens, objective: sp.Expr, unknown: sp.Symbol, constraints: Sequence[sp.Expr]) -> Search:
+    magnified = [lens.magnified(each, unknown) for each in (objective, *constraints)]
+    return Search(magnified[0], unknown, constraints=magnified[1:])
 
 
 def _winners(peaks: Peaks, least: np.ndarray, most: np.ndarray, remote: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import sympy as sp
 from symmap.algebra.facts import Facts
 from symmap.algebra.matrices import MatrixFunction
 from symmap.algebra.nodes import SampleMin, SumOfSquares, greatest, least
-from symmap.algebra.polynomial import Polynomial, polynomial, symbols_of
+from symmap.algebra.polynomial import Polynomial, monomial_expression, polynomial, symbols_of
 from symmap.algebra.signs import NONNEGATIVE, NONPOSITIVE, Comparison, Condition
 from symmap.notation.style import Style, is_negated
 from symmap.program.matrix_nodes import lowered
@@ -159,8 +159,20 @@ class Stabiliser:
         left_over = (polynomial(rest) + polynomial(multiple) * exponent).expanded()
         if len(left_over.terms) >= len(polynomial(rest).terms):
             return None
-        main = self(-multiple) * self._log_ratio(w)
-        return Ordered(main, self(left_over.factored())) if left_over else main
+        if left_over:
+            return Ordered(self(-multiple) * self._log_ratio(w), self(left_over.factored()))
+        return self(-multiple) * self._refined(w, self._log_ratio(w))
+
+    def _refined(self, w: sp.Expr, t: sp.Expr) -> sp.Expr:
+        """t = z - W(c*exp(z)) solves t + c*expm1(t) = z - c. A Newton step on that restores the digits of a small t."""
+        scale, exponent = self._lambert_parts(w)
+        if not self.facts.proves(scale, NONNEGATIVE):
+            return t
+        gap = (polynomial(exponent) - polynomial(scale)).expanded()
+        shared = symbols_of(scale) - self.facts.integers
+        gathered = sp.Add(*(monomial_expression(m) * c.factored() for m, c in gap.collect(shared).items()))
+        residual = Ordered(t, self(scale) * expm1(t), -self(gathered))
+        return Select(Ordered(1, -absolute(t)), Ordered(t, -residual / Ordered(1, self(w))), t)
 
     def _power_of_lambert(self, power: sp.Expr) -> sp.Expr | None:
         """(W/c)^p is exp(p*log(W/c)), which keeps its digits where W/c is near 1 and p is large."""

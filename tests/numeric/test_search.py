@@ -207,3 +207,20 @@ def test_no_point_of_a_dense_grid_is_higher(data, scale, penalty):
     best = np.array(found.ties.get(0, found.values))
     assert height(best).min() >= height(np.append(np.linspace(-21, 21, 20_001), data)).max() - 1e-11
     assert found.proved[0]
+
+
+@pytest.mark.parametrize(
+    ("objective", "ends", "values", "status", "expected"),
+    [
+        (-log(1 - t) - log(1 - t) ** 2 / a, UNIT, {"a": 200}, "interior", 1),
+        (-log(t) - log(t) ** 2 / a, UNIT, {"a": 600}, "interior", np.exp(-300)),
+        (-log(t) - t**-a, UNIT, {"a": 0.01}, "interior", 1e-200),
+        # The peak beside 0 is a/4 high, and the one at 50 is about b.
+        (-log(t) - log(t) ** 2 / a + b * exp(-((t - 50) ** 2)), POSITIVE, {"a": 4e4, "b": 9e3}, "interior", 0),
+        (-log(t) - log(t) ** 2 / a + b * exp(-((t - 50) ** 2)), POSITIVE, {"a": 4e4, "b": 2e4}, "interior", 50),
+        (-log(t) - t**a, POSITIVE, {"a": 0.5}, "unbounded", 0),
+        (-(t**a), POSITIVE, {"a": 0.001}, "boundary", 0),
+    ],
+)
+def test_a_peak_past_the_last_float_is_no_pole(objective, ends, values, status, expected):
+    assert solve(objective, ends, values) == (status, near(expected, 1e-7), True)

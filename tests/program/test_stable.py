@@ -54,7 +54,14 @@ def test_extreme_inputs_against_exact_arithmetic(model, data):
 
 @pytest.mark.parametrize(
     ("position", "row"),
-    [(5, [2, 3, 2e-8, 1, 1e8]), (5, [2, 1, 1 + 2**-40, 1e-12, 1]), (6, [2, 2, 3e-7, 7e-10, 0.06]), (0, [7, 3, 1, 1e9])],
+    [
+        (5, [2, 3, 2e-8, 1, 1e8]),
+        (5, [2, 1, 1 + 2**-40, 1e-12, 1]),
+        (6, [2, 2, 3e-7, 7e-10, 0.06]),
+        (0, [7, 3, 1, 1e9]),
+        (2, [1, 1, 1, 1000]),
+        (2, [4, 4, 1e-12, 0.5]),
+    ],
 )
 def test_sums_and_powers_that_cancel_as_written(position, row):
     assert agrees([*MODELS][position], row)
