@@ -6,25 +6,23 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symmap.algebra.facts import SampleSum
-from symmap.algebra.inequalities import LOWER, UPPER
 from symmap.algebra.nodes import is_undefined, substituted
-from symmap.algebra.polynomial import monomial_expression, polynomial, symbols_of, total
-from symmap.algebra.signs import ANY, NONNEGATIVE, NONPOSITIVE, NONZERO, POSITIVE, ZERO, Comparison, Signs
+from symmap.algebra.polynomial import monomial_expression, polynomial, symbols_of
+from symmap.algebra.signs import ANY, NONNEGATIVE, NONZERO, POSITIVE, ZERO, Comparison, Signs
 from symmap.errors import ModelError, suggestion
 from symmap.families import Domain
 from symmap.families.arrays import Kind
 from symmap.model import assumptions as assumed
 from symmap.model.constraints import Constraint, Constraints, Rule
 from symmap.model.kernel import Kernel
-from symmap.model.record import Array, Model, Option, Range
+from symmap.model.ranges import EMPTY_RANGE, RangeBuilder
+from symmap.model.record import Array, Model
 from symmap.model.separation import Separator
-from symmap.model.statements import Sample, Statement, Statements
-from symmap.model.statistics import Reducer, Statistics
+from symmap.model.statements import Statement, Statements
+from symmap.model.statistics import Statistics
+from symmap.model.sums import SampleFacts
 from symmap.notation.expressions import BUILT_IN_NAMES, element_parts, elements_of
 
-EMPTY_RANGE = "A posterior"
-"""The origin of the rules that the data have a positive probability under some of the prior."""
 _CIRCLE = Domain(-sp.pi, sp.pi, closed=True)
 
 
@@ -81,11 +79,12 @@ class ModelBuilder:
             if self.priors[transform.unknown].options:
                 raise ModelError(f"'{transform.unknown}' is discrete, so its mode is the same on every scale.")
         kernel = Kernel.of(term for each in contributions for term in each)
-        bounds = {unknown: self._bounds(unknown) for unknown in self.read.unknowns}
-        options = {unknown: self._options(unknown, kernel) for unknown in self.read.unknowns}
+        ranged = RangeBuilder(self.statements, self.statistics, self.constraints, self.sample_of, self.unknowns)
+        bounds = {unknown: ranged.bounds(unknown) for unknown in self.read.unknowns}
+        options = {unknown: ranged.options(unknown, kernel) for unknown in self.read.unknowns}
         self._require_defined(kernel)
-        self._describe_statistics()
-        ranges = {unknown: self._range(unknown, bounds[unknown], options[unknown]) for unknown in self.read.unknowns}
+        SampleFacts(self.statistics, self.constraints, self.sample_of).describe()
+        ranges = {unknown: ranged.range(unknown, bounds[unknown], options[unknown]) for unknown in self.read.unknowns}
         self._assume_of_statistics(later)
         found = self.constraints
         return Model(
@@ -224,50 +223,6 @@ class ModelBuilder:
             clauses = [(Comparison(base, sp.S.Zero, POSITIVE),), (Comparison(exponent, sp.S.Zero, ZERO),)]
             self.constraints.rules.append(Rule(tuple(clauses[: 1 if exponent.is_number else 2]), EMPTY_RANGE))
 
-    def _extreme(self, reducer: Reducer, term: sp.Expr) -> sp.Expr:
-        elements = elements_of(term)
-        if not elements:
-            return term
-        return self.statistics.extreme(reducer, term, self.sample_of[min(elements, key=str)], self.constraints.facts)
-
-    def _bounds(self, unknown: sp.Symbol) -> dict[tuple[int, sp.Expr], bool]:
-        """Each bound, by side and value in the inputs, with whether it is strict."""
-        bounds: dict[tuple[int, sp.Expr], bool] = {}
-        for bound, strict in self.constraints.bounds[unknown]:
-            key = bound.side, self._extreme("max" if bound.side == LOWER else "min", bound.value)
-            bounds[key] = strict or bounds.get(key, False)
-        return bounds
-
-    def _options(self, unknown: sp.Symbol, kernel: Kernel) -> tuple[Option, ...]:
-        listed = self.priors[unknown].options
-        if len(self.unknowns) > 1:
-            return tuple(Option(value, weight, sp.S.Zero, ()) for value, weight in listed)
-        return tuple(self._option(unknown, kernel, value, weight) for value, weight in listed)
-
-    def _option(self, unknown: sp.Symbol, kernel: Kernel, value: sp.Expr, weight: sp.Expr) -> Option:
-        """At a given value, even the terms that do not separate become statistics."""
-        facts, at_value = self.constraints.facts, {unknown: value}
-        bounds = self._bounds(unknown).items()
-        bounded = [
-            Comparison(value, bound, frozenset({side} if strict else {side, 0})) for (side, bound), strict in bounds
-        ]
-        functions = {term: substituted(term.function, at_value) for term in kernel if term.sample}
-        differences = {each: substituted(each.left - each.right, at_value) for each in self.constraints.unsolved}
-        if any(map(is_undefined, (*functions.values(), *differences.values()))):
-            if any(not facts.signs(each.difference) & each.signs for each in bounded):
-                return Option(value, weight, sp.nan, ())
-            raise ModelError(f"The likelihood is not defined at {unknown} = {value}. Leave that value out.")
-        residual = total(
-            term.coefficient * self.statistics.summed(function / term.sample.weighted(sp.S.One), term.sample, facts)
-            for term, function in functions.items()
-            if term.sample
-        )
-        conditions = [
-            Comparison(self._extreme("min" if 1 in each.signs else "max", difference), sp.S.Zero, each.signs)
-            for each, difference in differences.items()
-        ]
-        return Option(value, weight, residual.expression(), (*conditions, *bounded))
-
     def _require_defined(self, kernel: Kernel) -> None:
         """The coefficients may hold logarithms and quotients of inputs that the families alone do not keep finite."""
         terms = [
@@ -282,105 +237,6 @@ class ModelBuilder:
         for part in {part: None for term in terms for part in sp.preorder_traversal(term)}:
             if (signs := _signs_needed(part)) and self.unknowns.isdisjoint(symbols_of(part.args[0])):
                 self.constraints.add_rule(Comparison.of(polynomial(part.args[0]), signs), "A finite log-posterior")
-
-    def _describe_statistics(self) -> None:
-        """Carry what is known of each observation over to the statistics."""
-        constraints = self.constraints
-        elementwise = [rule.condition[0][0] for rule in constraints.rules if len(rule.condition) == 1]
-        for statistic in self.statistics:
-            symbol, sample = statistic.symbol, statistic.sample
-            if statistic.reducer not in ("sum", "max", "min"):
-                continue
-            if constraints.facts.is_integer(polynomial(statistic.term)):
-                if statistic.reducer == "sum":
-                    constraints.rules.append(Rule.of(Comparison.whole(symbol), "A sum of counts", implied=True))
-                constraints.facts = constraints.facts.with_integers(symbol)
-            if symbol == sample.total:
-                constraints.add_rule(Comparison(symbol, sp.S.Zero, NONNEGATIVE), "The sample", implied=True)
-            elif statistic.reducer == "sum":
-                signs = constraints.facts.signs(statistic.term / sample.weighted(sp.S.One))
-                may_underflow = statistic.term.has(sp.log) and not all(
-                    p.exp.is_number for p in statistic.term.atoms(sp.Pow)
-                )
-                self._describe_sum(Comparison(symbol, sp.S.Zero, signs | ZERO if may_underflow else signs), sample)
-            elif statistic.empty.is_infinite:
-                constraints.facts = replace(constraints.facts, infinite=constraints.facts.infinite | {symbol})
-            else:
-                own = NONNEGATIVE if statistic.reducer == "max" else NONPOSITIVE
-                constraints.add_rule(Comparison(symbol, statistic.empty, own), "The sample", implied=True)
-                if constraints.facts.proves(statistic.term - statistic.empty, own - ZERO):
-                    self._describe_sum(Comparison(symbol, statistic.empty, own - ZERO), sample)
-        self._link_to_squares()
-        for each in elementwise:
-            value, elements = each.difference, frozenset(filter(elements_of, each.symbols))
-            if len(value.terms) < 2 or not elements:
-                continue
-            sample = self.sample_of[min(elements, key=str)]
-            terms = [sample.weighted(monomial_expression(monomial)) for monomial in value.collect(elements) if monomial]
-            if not self.statistics.loses_sign(value.expression(), sample, constraints.facts) and all(
-                map(self.statistics.has_sum, terms)
-            ):
-                left, right = (
-                    self.statistics.summed(side, sample, constraints.facts) for side in (each.left, each.right)
-                )
-                self._describe_sum(Comparison(left.expression(), right.expression(), each.signs), sample)
-
-    def _link_to_squares(self) -> None:
-        """If the sum of t^2 is zero, every t is, and so is the sum of any multiple of t."""
-        constraints = self.constraints
-        sums = {each: each.term.as_powers_dict() for each in self.statistics if each.reducer == "sum"}
-        for square, own in sums.items() if len(sums) > 1 else ():
-            vanishing = [base for base in own if base != square.sample.weight and 0 in constraints.facts.signs(base)]
-            if len(vanishing) == 1 and constraints.facts.proves(square.term, NONNEGATIVE):
-                for multiple, powers in sums.items():
-                    if multiple is not square and vanishing[0] in powers and sp.S(powers[vanishing[0]]).is_positive:
-                        linked = SampleSum(polynomial(square.symbol), polynomial(multiple.symbol), ANY)
-                        constraints.facts = constraints.facts.with_sum(linked)
-
-    def _describe_sum(self, termwise: Comparison, sample: Sample) -> None:
-        """`termwise` compares two sums, with the signs that hold for each of their terms."""
-        constraints, origin = self.constraints, "The sample"
-        signs = ANY if termwise.signs >= NONZERO else termwise.signs
-        if signs != ANY:
-            constraints.add_rule(replace(termwise, signs=signs | ZERO), origin, implied=True)
-        constraints.facts = constraints.facts.with_sum(SampleSum(polynomial(sample.total), termwise.difference, signs))
-        if sample.total.is_Symbol:
-            empty = (Comparison(sample.total, sp.S.Zero, ZERO), replace(termwise, signs=ZERO))
-            filled = (
-                Comparison(sample.total, sp.S.Zero, POSITIVE),
-                *[replace(termwise, signs=signs)] * (0 not in signs),
-            )
-            constraints.rules.append(Rule((filled, empty), origin, implied=True))
-
-    def _range(self, unknown: sp.Symbol, bounds: dict[tuple[int, sp.Expr], bool], options: tuple[Option, ...]) -> Range:
-        constraints, integer = self.constraints, unknown in self.constraints.facts.integers
-        if integer:
-            bounds = {(side, self._whole(side, value, strict)): False for (side, value), strict in bounds.items()}
-        data = {statistic.symbol for statistic in self.statistics} | {each.variable for each in self.statements}
-        sides = {
-            side: [
-                value
-                for own, value in bounds
-                if own == side
-                and not any(
-                    o == side and constraints.facts.proves((polynomial(v) - value) * side, POSITIVE) for o, v in bounds
-                )
-            ]
-            for side in (LOWER, UPPER)
-        }
-        for lower, upper in ((lower, upper) for lower in sides[LOWER] for upper in sides[UPPER] if not options):
-            may_meet = integer or data & (symbols_of(lower) | symbols_of(upper))
-            strict = bounds[LOWER, lower] or bounds[UPPER, upper] or not may_meet
-            constraints.add_rule(Comparison(upper, lower, POSITIVE if strict else NONNEGATIVE), EMPTY_RANGE)
-        circular = (sides[LOWER], sides[UPPER]) == ([-sp.pi], [sp.pi])
-        return Range(tuple(sides[LOWER]), tuple(sides[UPPER]), integer, options, circular)
-
-    def _whole(self, side: int, bound: sp.Expr, strict: bool) -> sp.Expr:
-        """The nearest whole number that a bound admits."""
-        if self.constraints.facts.is_integer(polynomial(bound)):
-            return bound + side * int(strict)
-        inward, outward = (sp.ceiling, sp.floor) if side == LOWER else (sp.floor, sp.ceiling)
-        return outward(bound) + side if strict else inward(bound)
 
     def _assume_of_statistics(self, comparisons: Sequence[Comparison]) -> None:
         known = self.written | {statistic.symbol for statistic in self.statistics}

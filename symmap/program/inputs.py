@@ -8,8 +8,8 @@ import sympy as sp
 
 from symmap.algebra.polynomial import monomial_expression, polynomial, symbols_of
 from symmap.errors import InputError, suggestion
-from symmap.model.build import EMPTY_RANGE
 from symmap.model.constraints import Rule
+from symmap.model.ranges import EMPTY_RANGE
 from symmap.model.record import Model
 from symmap.model.statistics import Statistic
 from symmap.notation.expressions import element_parts, elements_of, typed_name
