@@ -1,6 +1,6 @@
 """Rewrite formulas so that floating-point arithmetic keeps their digits."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import sympy as sp
 
@@ -55,6 +55,14 @@ def smaller(first: sp.Expr | int, second: sp.Expr | int) -> sp.Expr:
     return least([sp.S(first), sp.S(second)])
 
 
+def _special_terms(total: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr, sp.Expr]]:
+    """Each way to write a sum as rest + multiple*f, where f is a square root or Lambert's W."""
+    for position, term in enumerate(total.args):
+        for factor in sp.Mul.make_args(term):
+            if (factor.is_Pow and factor.exp is sp.S.Half) or isinstance(factor, sp.LambertW):
+                yield sp.Add(*total.args[:position], *total.args[position + 1 :]), term / factor, factor
+
+
 class Stabiliser:
     """`positive` lists sums that are known to be positive where the formula is used."""
 
@@ -74,6 +82,8 @@ class Stabiliser:
             return self._lambert(expression)
         if expression.is_Pow and not expression.exp.is_number and (power := self._power_of_lambert(expression)):
             return power
+        if expression.is_Mul and (fraction := self._scaled_root(expression)) is not None:
+            return fraction
         arguments = [self(argument) for argument in expression.args]
         if expression.is_Pow and expression.exp is sp.S.Half and not self.facts.proves(expression.base, NONNEGATIVE):
             arguments[0] = greatest([sp.S.Zero, arguments[0]])  # Rounding can take a zero below zero.
@@ -92,14 +102,10 @@ class Stabiliser:
         return Comparison(self(comparison.left), self(comparison.right), comparison.signs)
 
     def _sum(self, total: sp.Expr) -> sp.Expr:
-        for position, term in enumerate(total.args):
-            for factor in sp.Mul.make_args(term):
-                is_root = factor.is_Pow and factor.exp is sp.S.Half
-                if is_root or isinstance(factor, sp.LambertW):
-                    multiple, rest = term / factor, sp.Add(*total.args[:position], *total.args[position + 1 :])
-                    rewrite = self._beside_root if is_root else self._beside_lambert
-                    if (better := rewrite(rest, multiple, factor)) is not None:
-                        return better
+        for rest, multiple, factor in _special_terms(total):
+            rewrite = self._beside_root if factor.is_Pow else self._beside_lambert
+            if (better := rewrite(rest, multiple, factor)) is not None:
+                return better
         value = polynomial(total)
         for part in self.positive:
             if value - part in self.positive:
@@ -126,14 +132,43 @@ class Stabiliser:
             terms.insert(max(counts, 1) if not is_negated(terms[0]) or counts > 1 else 0, number)
         return Ordered(*map(self, terms))
 
-    def _beside_root(self, rest: sp.Expr, multiple: sp.Expr, root: sp.Expr) -> sp.Expr | None:
-        """p + sqrt(p^2 + q) is q/(sqrt(p^2 + q) - p), which does not cancel where p is negative."""
-        p = polynomial(rest) * (1 / multiple)
+    def _scaled_root(self, product: sp.Expr) -> sp.Expr | None:
+        """A quadratic's root is finite as its leading coefficient passes through 0, so that must cancel exactly."""
+        for total in (factor for factor in product.args if factor.is_Add):
+            scale = sp.Mul(*(factor for factor in product.args if factor != total))
+            for rest, multiple, root in _special_terms(total):
+                if root.is_Pow and (better := self._beside_root(rest, multiple, root, scale)) is not None:
+                    return better
+        return None
+
+    def _beside_root(
+        self, rest: sp.Expr, multiple: sp.Expr, root: sp.Expr, scale: sp.Expr = sp.S.One
+    ) -> sp.Expr | None:
+        """m*(p + sqrt(p^2 + q)) is m*q/(sqrt(p^2 + q) - p), which does not cancel where p is negative."""
+        p, multiple = polynomial(rest) * (1 / multiple), multiple * scale
         q = (polynomial(root.base) - p * p).expanded()
         if len(q.terms) >= len(polynomial(root.base).expanded().terms):
             return None
-        near, radical = self(p.factored()), self(root)
-        return self(multiple) * Select(-near, self(q.factored()) / Ordered(radical, -near), Ordered(near, radical))
+        top = q.factored() * multiple
+        if any(factor.is_Add for factor in sp.Mul.make_args(sp.denom(multiple))):
+            top = sp.factor(top)
+        near, radical = self(p.factored()), self._radical(root, p, polynomial(1 / multiple), polynomial(top))
+        return Select(-near, self(top) / Ordered(radical, -near), self(multiple) * Ordered(near, radical))
+
+    def _radical(self, root: sp.Expr, p: Polynomial, leading: Polynomial, top: Polynomial) -> sp.Expr:
+        """The discriminant of f(t) = leading*t^2 - 2*p*t - top is also (leading - p)^2 - leading*f(1).
+
+        A probability's quadratic has a short f(1), and a root on each side of 1. Where the two nearly meet, only this
+        form does not cancel.
+        """
+        at_one = (leading - p * 2 - top).expanded()
+        if len(at_one.terms) > 2:
+            return self(root)
+        loss = leading.factored() * at_one.factored()
+        square = Ordered(self((leading - p).expanded().factored()) ** 2, self(-loss))
+        if not self.facts.proves(loss, NONPOSITIVE):
+            square = Select(self(loss), larger(0, self(root.base)), square)
+        return sp.sqrt(square, evaluate=False)
 
     @staticmethod
     def _lambert_parts(w: sp.Expr) -> tuple[sp.Expr, sp.Expr]:

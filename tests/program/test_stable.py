@@ -102,3 +102,14 @@ def test_lambert_at_the_ends_of_its_range():
 
 def test_a_long_sum_compiles():
     assert array_function([X], [Ordered(*[X] * 5000)])(2.0) == [10000]
+
+
+def test_a_quadratic_whose_leading_coefficient_is_zero_but_for_rounding():
+    derivation = symmap.derive("x[i] ~ Gamma(shape=k, scale=t); t ~ Beta(a, b)")
+    for k, a in [(0.1, 0.3), (0.7, 2.1), (1.8e-11, 4.8e-11)]:
+        assert derivation.evaluate(sum_x=5, n=3, k=k, a=a, b=2).value == pytest.approx(5 / 6, rel=1e-11)
+
+
+def test_a_quadratic_whose_roots_nearly_meet_at_one():
+    estimate = symmap.derive("x[i] ~ Bernoulli(t); t ~ ChiSquared(a)").evaluate(x=[1], a=1 - 1e-9)
+    assert estimate.value == pytest.approx(1 - 1e-9, rel=1e-15)
