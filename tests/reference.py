@@ -248,6 +248,13 @@ def assert_is_global_maximum(pair, values, estimate):
             *(mpmath.mpf(point) + side * each for each in errors for side in (1, -1)),
         ]
 
+    def summit(point):
+        if point not in (0, 1) or pair.unknown.domain.integer:
+            return best(around(point))
+        deep = [*_heights_past_the_last_float(pair, values, int(point))]
+        is_deeper = deep[-1] > deep[-2] + 1e-20  # Than this judge can follow.
+        return mpmath.inf if is_deeper else max(best(around(point)), *deep)
+
     scale = max([1, *map(abs, values["x"]), *(abs(v) for k, v in values.items() if k != "x")])
     shift = scale * (pair.unknown.domain.lower == -sp.oo)
     status, value = estimate.status, estimate.value
@@ -261,19 +268,14 @@ def assert_is_global_maximum(pair, values, estimate):
         reached = best(side * mpmath.mpf(10) ** power for side in (1, -1) for power in (20, 45))
     elif status == "not_unique":
         assert len(estimate.ties) > 1
-        reached = min(best(around(max(-1e30, min(tie, 1e30)))) for tie in estimate.ties)
+        reached = min(summit(max(-1e30, min(tie, 1e30))) for tie in estimate.ties)
     else:
-        reached = best(around(value))
-        if status == "interior" and value in (0, 1) and not pair.unknown.domain.integer:
-            deep = [*_heights_past_the_last_float(pair, values, int(value))]
-            if deep[-1] > deep[-2] + 1e-20:  # The peak is deeper than this judge can follow.
-                return
-            reached = max(reached, *deep)
+        reached = best(around(value)) if status == "boundary" else summit(value)
         step = 1 if pair.unknown.domain.integer else 1e-6 * abs(value) + 1e-12 * shift
         rivals += [mpmath.mpf(value) + side * step for side in (1, -1)]
     assert reached > -mpmath.inf
     slack = 1e-25 if status in ("interior", "boundary") else 1e-12
-    for rival in (each for each in rivals if not abs(each - value) <= 1e-14 * abs(value)):
+    for rival in (each for each in rivals if not abs(each - value) <= 1e-14 * abs(value) + 1e-300):
         is_near = status != "no_maximum" and abs(rival - value) <= 2e-6 * abs(value)
         allowed = (slack if is_near else 1e-13) * (1 + abs(reached))
         assert pair.height(values, rival) <= reached + allowed, f"{estimate} is beaten by {mpmath.nstr(rival, 17)}"

@@ -60,6 +60,11 @@ class Comparison:
         return polynomial(self.left) - self.right
 
     @property
+    def margin(self) -> sp.Expr:
+        """For an inequality, the difference that is positive where it holds strictly."""
+        return (self.left - self.right) * (1 if 1 in self.signs else -1)
+
+    @property
     def symbols(self) -> frozenset[sp.Symbol]:
         return symbols_of(self.left) | symbols_of(self.right)
 

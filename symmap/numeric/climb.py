@@ -70,6 +70,12 @@ def _is_level(land: Landscape, points: np.ndarray) -> np.ndarray:
     return (least <= 0) & (most >= 0) & np.isfinite(most - least) & land.allows(points)
 
 
+def is_blurred(land: Landscape, points: np.ndarray) -> np.ndarray:
+    """Whether rounding hides the sign of the score at a relative distance of 1e-9 from a peak."""
+    sides = np.clip(points * (1 + np.array([[-1e-9], [1e-9]])), land.lower, land.upper)
+    return np.logical_or(*_is_level(land, sides))
+
+
 def _at_edge(land: Landscape, ranks: np.ndarray) -> np.ndarray:
     beyond = ~land.allows(unrank(np.array([ranks - 1, ranks + 1]))).all(axis=0)
     return beyond | (ranks == rank(land.lower)) | (ranks == rank(land.upper))
@@ -105,7 +111,8 @@ def horizon(land: Landscape, end: np.ndarray, other_end: np.ndarray) -> np.ndarr
             break
         part, points = land[pending], np.sign(end[pending]) * distance
         least, most = part.bounds(land.formulas.height, points)
-        legible = _is_legible(least, most) | ~part.allows(points)
+        falls = (np.sign(points) * part.bounds(land.formulas.slope, points) < 0).all(axis=0) & (least == -np.inf)
+        legible = _is_legible(least, most) | ~part.allows(points) | falls
         result[pending[legible]] = points[legible]
         pending = pending[~legible]
     return result

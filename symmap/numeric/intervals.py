@@ -150,6 +150,14 @@ def _log1m_exp(z: np.ndarray) -> np.ndarray:
     return np.where(z > -0.7, np.log(-np.expm1(z)), np.log1p(-np.exp(z)))
 
 
+def _log_i0(z: np.ndarray) -> np.ndarray:
+    """Near 0, I0(z) - 1 is the sum of (z^2/4)^k/k!^2 from k = 1, which keeps the digits that 1 would absorb."""
+    quarter, series = np.minimum(z * z / 4, 4), np.zeros_like(z)
+    for k in range(16, 0, -1):
+        series = quarter / k**2 * (1 + series)
+    return np.where(quarter < 4, np.log1p(series), np.log(special.i0e(z)) + np.abs(z))
+
+
 def _log_erf_gap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     a, b = np.where(a > -b, -b, a), np.where(a > -b, -a, b)
     near, far = special.log_ndtr(np.sqrt(2) * b), special.log_ndtr(np.sqrt(2) * a)
@@ -195,7 +203,7 @@ RULES: dict[type, Rule] = {
     forms.Expm1: _monotone(np.expm1),
     forms.Sigmoid: lambda z: _within_floats(_monotone(special.expit)(z), z),
     forms.Softplus: _monotone(lambda z: np.logaddexp(0, z)),
-    forms.LogI0: _monotone(lambda z: np.log(special.i0e(z)) + np.abs(z), turns=lambda _: [0.0]),
+    forms.LogI0: _monotone(_log_i0, turns=lambda _: [0.0]),
     forms.Log1mExp: _monotone(_log1m_exp),
     forms.GammaGap: _gamma_gap_rule,
     forms.I1OverI0: _monotone(lambda z: special.i1e(z) / special.i0e(z)),

@@ -7,9 +7,9 @@ from functools import cache, partial
 import numpy as np
 import sympy as sp
 
-from symmap.numeric.climb import Peaks, climb, foothold, heights, horizon
+from symmap.numeric.climb import Peaks, climb, foothold, heights, horizon, is_blurred
 from symmap.numeric.evaluate import CHUNK, Samples
-from symmap.numeric.floats import TINY, rank, unrank
+from symmap.numeric.floats import HUGE, TINY, rank, unrank
 from symmap.numeric.isolate import isolate
 from symmap.numeric.landscape import Formulas, Landscape
 from symmap.numeric.lenses import Lens, lenses
@@ -30,6 +30,8 @@ class Maxima:
     """For a problem with several maxima: the tied points, a plateau's two ends, or the poles."""
     heights: np.ndarray
     """A lower and an upper bound on each supremum."""
+    blurred: np.ndarray
+    """True where rounding in the score leaves an interior maximiser unsure in its first nine digits."""
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,14 @@ class Search:
     ) -> Maxima:
         """Solve a problem for each entry of `lower`, `upper` and the `inputs`. All share the `samples`."""
         count = len(lower)
-        statuses = np.full(count, CODES[Status.INVALID], np.int8)
-        maxima = Maxima(np.full(count, np.nan), statuses, np.ones(count, bool), {}, np.full((2, count), -np.inf))
+        maxima = Maxima(
+            values=np.full(count, np.nan),
+            statuses=np.full(count, CODES[Status.INVALID], np.int8),
+            proved=np.ones(count, bool),
+            ties={},
+            heights=np.full((2, count), -np.inf),
+            blurred=np.zeros(count, bool),
+        )
         with np.errstate(all="ignore"):
             land = self._landscape(np.asarray(lower, float), np.asarray(upper, float), inputs, samples)
             valid = (land.lower <= land.upper) & (land.lower < np.inf) & (land.upper > -np.inf)
@@ -119,9 +127,13 @@ class Search:
         remote = np.isinf(left) & (left == right)
         inside = np.where(left == right, peaks.left, np.clip(1.0, peaks.left, peaks.right))
         bounds = heights(land[peaks.problem], inside, remote)
+        # Growth up to a horizon that rounding has drawn in may yet turn, beyond it.
+        proved[peaks.problem[remote & (bounds[0] == np.inf) & (np.abs(inside) < HUGE)]] = False
         if self._integer:  # An integer has no neighbourhood whose limit could stand in for it.
             empty = ~remote & ~(land[peaks.problem].height(inside) > -np.inf)
             bounds[:, empty] = -np.inf
+            overflowed = ~remote & (bounds[0] == np.inf)  # Nor has a probability a pole.
+            bounds[:, overflowed], proved[peaks.problem[overflowed]] = np.finfo(float).max, False
         return land, _Candidates(peaks, left, right, inside, bounds), proved
 
     def _look_closer(
@@ -136,8 +148,9 @@ class Search:
                 continue
             own = {name: values[peaks.problem[near]] for name, values in inputs.items()}
             closer = search().run(np.full(len(near), lens.first_depth), np.full(len(near), np.inf), own, samples)
-            turns = np.isfinite(closer.values) & np.isfinite(closer.heights[0])
-            found.heights[:, near] = np.where(closer.heights[0] > -np.inf, closer.heights, found.heights[:, near])
+            turns = closer.proved & (closer.statuses == CODES[Status.INTERIOR])
+            seen = turns | closer.proved & (closer.statuses == CODES[Status.NO_MAXIMUM])
+            found.heights[:, near[seen]] = closer.heights[:, seen]
             found.left[near] = found.right[near] = lens.place(np.where(turns, closer.values, np.inf))
             peaks.at_edge[near], peaks.on_slope[near] = ~turns, False
             unproved.append(peaks.problem[near[~closer.proved]])
@@ -163,6 +176,9 @@ class Search:
         maxima.proved[problems[peaks.problem[doubtful[slopes[0] * slopes[1] > 0]]]] = False
         maxima.statuses[problems[peaks.problem[single]]] = status[single]
         maxima.values[problems[peaks.problem[single]]] = np.where(remote, np.nan, left)[single]
+        if not self._integer:
+            smooth = winners[(status[winners] == CODES[Status.INTERIOR]) & (np.abs(left[winners]) > TINY)]
+            maxima.blurred[problems[peaks.problem[smooth]]] = is_blurred(land[peaks.problem[smooth]], inside[smooth])
 
         shared = shared[np.lexsort((left[shared], peaks.problem[shared]))]
         for tied in np.split(shared, np.flatnonzero(np.diff(peaks.problem[shared])) + 1) if len(shared) else ():

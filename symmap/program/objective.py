@@ -67,7 +67,7 @@ def objective_of(
 
 
 def constraints_of(model: Model) -> tuple[sp.Expr, ...]:
-    return tuple(indexed((each.left - each.right) * (1 if 1 in each.signs else -1)) for each in model.unsolved)
+    return tuple(indexed(each.margin) for each in model.unsolved)
 
 
 def _with_powers_joined(unknown: sp.Symbol, kernel: Kernel) -> Kernel:

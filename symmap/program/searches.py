@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import sympy as sp
@@ -9,10 +10,12 @@ import sympy as sp
 from symmap.model.kernel import Kernel, Term, derivative
 from symmap.model.record import Model
 from symmap.model.statistics import Statistic
+from symmap.numeric.floats import TINY
 from symmap.numeric.joint import Coordinate, JointSearch
-from symmap.numeric.search import Search
+from symmap.numeric.search import Maxima, Search
 from symmap.program.compiled import array_function
 from symmap.program.objective import constraints_of, objective_of
+from symmap.program.polish import Polisher
 from symmap.program.stable import Stabiliser
 from symmap.solve import at_infinity
 from symmap.solve.concavity import is_concave
@@ -45,6 +48,7 @@ class OneUnknownSearch:
             )
         else:
             problem = Problem.of(model)
+        self._problem = problem
         self._objective = objective = objective_of(model, problem, unsummed, searched=True)
         self._search = Search(
             objective.expression,
@@ -68,6 +72,8 @@ class OneUnknownSearch:
         named = dict(zip((symbol.name for symbol in self._objective.definitions), defined, strict=True))
         kept = {name: value for name, value in inputs.items() if name not in self._unsummed}
         found = self._search.run(lower, upper, kept | named, samples)
+        if not (self._unsummed or self._problem.range.integer):
+            self._polish(found, np.array([lower, upper]), inputs, samples)
         if (transform := self.model.transform) and transform.unknown == self._objective.unknown:
             bounds = self.model.ranges[transform.unknown]
             for end in (
@@ -79,6 +85,22 @@ class OneUnknownSearch:
             np.where(np.isnan(found.values), np.nan, each) for each in self._unknowns(found.values, *inputs.values())
         ]
         return Found(np.array(values), found.statuses, found.proved, found.ties)
+
+    @cached_property
+    def _polisher(self) -> Polisher:
+        return Polisher(replace(self._problem, unsolved=self.model.unsolved))
+
+    def _polish(self, found: Maxima, ends: np.ndarray, inputs: Arrays, samples: Arrays) -> None:
+        unsure = (found.blurred | ~found.proved) & (found.statuses == CODES[Status.INTERIOR])
+        for k in np.flatnonzero(unsure & (np.abs(found.values) > TINY)):
+            top = self._polisher(found.values[k], ends[:, k], {name: each[k] for name, each in inputs.items()}, samples)
+            if np.isinf(top):
+                found.values[k], found.statuses[k] = np.nan, CODES[Status.NO_MAXIMUM]
+            elif top != found.values[k]:
+                found.values[k], found.statuses[k] = (
+                    top,
+                    CODES[Status.BOUNDARY if top in ends[:, k] else Status.INTERIOR],
+                )
 
 
 class SeveralUnknownsSearch:

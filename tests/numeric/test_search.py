@@ -224,3 +224,13 @@ def test_no_point_of_a_dense_grid_is_higher(data, scale, penalty):
 )
 def test_a_peak_past_the_last_float_is_no_pole(objective, ends, values, status, expected):
     assert solve(objective, ends, values) == (status, near(expected, 1e-7), True)
+
+
+def test_a_steep_term_with_a_tiny_coefficient_still_brings_the_height_down():
+    found = solve(2 * t - a * exp(t) - log(1 + (t - b) ** 2), LINE, {"a": 2 * np.exp(-640), "b": 1e12})
+    assert found[:2] == ("interior", near(640))
+
+
+def test_a_bessel_function_near_zero_makes_no_false_peak():
+    objective = a * t - log(sp.besseli(0, t)) + log(1 - t)
+    assert solve(objective, UNIT, {"a": 0.58}) == ("boundary", 0, True)

@@ -121,3 +121,10 @@ def test_derivations_pickle_and_threads_share_them(model, values):
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(lambda _: (str(copy), repr(copy.evaluate(values))), range(8))) == {expected}
     assert copy.formulas == original.formulas
+
+
+@pytest.mark.parametrize("a", [1e9, 435859678898])
+def test_a_score_whose_terms_cancel_still_gives_every_digit(a):
+    """The data add a constant to the log-posterior, so this is the prior's mode, but by a search."""
+    derivation = symmap.derive("x[i] ~ Cauchy(0, scale=1 + c[i]*t); t ~ BetaPrime(a, b)")
+    assert derivation.evaluate(x=[1, 2], c=[0, 0], a=a, b=2).value == pytest.approx((a - 1) / 3, rel=1e-14)
