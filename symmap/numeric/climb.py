@@ -122,7 +122,7 @@ def _diverges(land: Landscape, approach: np.ndarray, blur: float = 0.0) -> np.nd
     """Whether the height grows without bound along three points in geometric approach to a limit.
 
     A logarithm, the slowest pole in practice, gains equally at each step; a convergent height gains ever less.
-    Far out, a relative `blur` spans whole periods, so that a wave cannot pass for growth.
+    Each height is bounded over a relative `blur` around its point.
     """
     margin = blur * np.abs(approach)
     least, most = land.bounds(land.formulas.height, approach - margin, approach + margin)
@@ -158,6 +158,7 @@ def heights(land: Landscape, points: np.ndarray, remote: np.ndarray) -> np.ndarr
             limit[:, _diverges(part, point + 32 * ratios * (neighbour - point))] = np.inf
         bounds[:, singular] = limit
     if remote.any():
-        bounds[:, remote] = np.where(_diverges(land[remote], points[remote] / ratios, 1e-12), np.inf, bounds[:, remote])
+        blur = 0.01 if land.formulas.has_waves else 1e-12  # It spans whole periods, so that no wave passes for growth.
+        bounds[:, remote] = np.where(_diverges(land[remote], points[remote] / ratios, blur), np.inf, bounds[:, remote])
     # A height lost in rounding would tie with every other, so it counts only for what is certain.
     return np.where(_is_legible(*bounds), bounds, bounds[0])

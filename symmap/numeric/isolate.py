@@ -11,7 +11,7 @@ from symmap.numeric.landscape import Landscape
 
 MAX_BOXES = 2**13
 """Open boxes for one problem, past which the bounds are given up."""
-MAX_TERMS = 2**23
+MAX_TERMS = 2**19
 """The same limit on open boxes times sample rows."""
 
 

@@ -24,6 +24,7 @@ class Formulas:
         corners |= {node.args[0] - node.args[1] for node in height.atoms(Larger)}
         self._slope = height.diff(self.unknown)
 
+        self.has_waves = any(wave.has(self.unknown) for wave in height.atoms(sp.sin, sp.cos))
         self.height = compiled(height)
         self.slope = compiled(self._slope)
         self.violation = compiled(sp.Add(*(total(Larger(-need, 0)) for need in needs)))

@@ -12,6 +12,9 @@ import sympy as sp
 from symmap.numeric.floats import rank, unrank
 from symmap.numeric.landscape import Landscape
 
+SAFE_DEPTH = 350
+"""Deeper, exp(-2u) underflows, and that can look like a peak."""
+
 
 class Lens(NamedTuple):
     """The change of variable t = centre + side*exp(-u)."""

@@ -58,6 +58,13 @@ def objective_of(
     terms = _with_powers_joined(unknown, terms)
     if searched:
         terms = _with_gammas_paired(model, unknown, terms)
+        # Bounds on a*cos(t) and on b*sin(t) add up to more than their sum reaches, which would rule out no period.
+        waves = {wave(unknown): terms.coefficient(wave(unknown)) for wave in (sp.cos, sp.sin)}
+        if all(waves.values()):
+            across, up = (stabilise(each.factored()) for each in waves.values())
+            phase = named(sp.atan2(up, across, evaluate=False))
+            extra += named(sp.sqrt(across**2 + up**2)) * sp.cos(unknown - phase)
+            terms = Kernel(tuple(term for term in terms if term.function not in waves))
     for term in terms:
         function = over(term.sample, "sum", term.function) if term.sample else unwrapped(term.function)
         extra += named(stabilise(term.coefficient.factored())) * function

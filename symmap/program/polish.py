@@ -23,6 +23,7 @@ MAX_ROWS = 200
 """Observations up to which a sum over the sample is worth its cost in many digits, which is then about a second."""
 _PRECISE = mpmath.MPContext()  # The precision of mpmath's own context belongs to the caller.
 _PRECISE.prec = 500
+_NOISE = _PRECISE.mpf(2) ** -450
 _FUNCTIONS = {name: getattr(_PRECISE, name) for name in mpmath.__dict__ if hasattr(_PRECISE, name)}
 _ONE_AT_A_TIME = 2**20
 
@@ -50,34 +51,46 @@ class _Precise:
 
 class Polisher:
     def __init__(self, problem: Problem) -> None:
+        self._integer = problem.range.integer
         terms = (unwrapped(term.coefficient.factored() * term.function) for term in problem.kernel)
         self._terms = [_Precise(term, problem.unknown) for term in terms]
         self._margins = [_Precise(each.margin, problem.unknown) for each in problem.unsolved]
 
     def __call__(
         self, start: float, ends: np.ndarray, inputs: Mapping[str, float], samples: Mapping[str, np.ndarray]
-    ) -> float:
-        """The float at the top of the hill that `start` is on, or the end of the range that the hill rises to."""
+    ) -> float | None:
+        """The top of the hill that `start` is on, or the end that it rises to. None if the sample is too large."""
         if any(len(samples[name]) > MAX_ROWS for each in (*self._terms, *self._margins) for name in each.columns):
-            return start
+            return None
         terms, margins = (
             [row for each in listed for row in each.rows(inputs, samples)] for listed in (self._terms, self._margins)
         )
 
-        def height(position: int) -> Any:
+        def height(position: int) -> tuple[Any, Any]:
+            """With a bound on its rounding error."""
             point = _PRECISE.mpf(unrank(np.array(position)).item())
             with suppress(ArithmeticError, ValueError, TypeError):  # It is not a real number here.
                 if all(margin(point) >= 0 for margin in margins):
-                    return _PRECISE.mpf(_PRECISE.fsum(term(point) for term in terms))
-            return _PRECISE.nan
+                    values = [_PRECISE.mpf(term(point)) for term in terms]
+                    return _PRECISE.fsum(values), _NOISE * (1 + _PRECISE.fsum(values, absolute=True))
+            return _PRECISE.nan, 0
 
-        def rises(side: int, points: np.ndarray) -> np.ndarray:
-            return np.reshape([height(k + side) > height(k) for k in rank(points).ravel().tolist()], points.shape)
+        def gain(position: int, side: int) -> int:
+            """The sign of the step to the next float: 0 within rounding, and -1 where the density ends."""
+            (here, error), (there, _) = height(position), height(position + side)
+            return 1 if there > here + error else 0 if there >= here - error else -1
 
-        first = np.array([start])
+        def goes_on(side: int, points: np.ndarray) -> np.ndarray:
+            return np.reshape([gain(k, side) >= 0 for k in rank(points).ravel().tolist()], points.shape)
+
+        first = rank(np.array([start]))
         for side, end in zip((-1, 1), ends, strict=True):
-            if start != end and rises(side, first):
+            if start != end and gain(first.item(), side) > 0:
                 last = rank(np.array([end])) - side
-                top = last_true(partial(rises, side), rank(first), last, _ONE_AT_A_TIME)
-                return end if abs(top - last) <= 1 else unrank(top + side).item()
+                top = last_true(partial(goes_on, side), first, last, _ONE_AT_A_TIME)
+                if abs(top - last) <= 1:
+                    return end
+                peak = unrank(top + side)
+                options = [np.floor(peak), np.ceil(peak)] if self._integer else [peak]
+                return max(options, key=lambda each: height(rank(each).item())).item()
         return start

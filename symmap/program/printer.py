@@ -12,7 +12,7 @@ from symmap.errors import SymmapError
 from symmap.notation.style import is_negated
 from symmap.program.languages import Language
 from symmap.program.logic import All, AnyOf, Compare, Finite, Not, Truth, Where, Whole, as_where
-from symmap.program.stable import Ordered, log1p
+from symmap.program.stable import Ordered, log_of_one_plus
 
 _LONGEST_CHAIN = 32
 """Compilers recurse once for each operator of a chain, so a longer one is bracketed in parts."""
@@ -143,7 +143,7 @@ class Printer:
         if kind is sp.log and isinstance(arguments[0], sp.Add | Ordered) and sp.S.One in arguments[0].args:
             rest = list(arguments[0].args)
             rest.remove(sp.S.One)
-            return self(log1p(Ordered(*rest) if rest[1:] else rest[0]))
+            return self(log_of_one_plus(Ordered(*rest) if rest[1:] else rest[0]))
         if kind is sp.factorial:
             return self(sp.gamma(Ordered(arguments[0], 1), evaluate=False))
         return self._call(kind.__name__, self.lifted(arguments))

@@ -12,7 +12,8 @@ from symmap.model.record import Model
 from symmap.model.statistics import Statistic
 from symmap.numeric.floats import TINY
 from symmap.numeric.joint import Coordinate, JointSearch
-from symmap.numeric.search import Maxima, Search
+from symmap.numeric.search import Search
+from symmap.numeric.winners import Maxima
 from symmap.program.compiled import array_function
 from symmap.program.objective import constraints_of, objective_of
 from symmap.program.polish import Polisher
@@ -72,8 +73,7 @@ class OneUnknownSearch:
         named = dict(zip((symbol.name for symbol in self._objective.definitions), defined, strict=True))
         kept = {name: value for name, value in inputs.items() if name not in self._unsummed}
         found = self._search.run(lower, upper, kept | named, samples)
-        if not (self._unsummed or self._problem.range.integer):
-            self._polish(found, np.array([lower, upper]), inputs, samples)
+        self._polish(found, np.array([lower, upper]), inputs, samples)
         if (transform := self.model.transform) and transform.unknown == self._objective.unknown:
             bounds = self.model.ranges[transform.unknown]
             for end in (
@@ -91,16 +91,20 @@ class OneUnknownSearch:
         return Polisher(replace(self._problem, unsolved=self.model.unsolved))
 
     def _polish(self, found: Maxima, ends: np.ndarray, inputs: Arrays, samples: Arrays) -> None:
-        unsure = (found.blurred | ~found.proved) & (found.statuses == CODES[Status.INTERIOR])
-        for k in np.flatnonzero(unsure & (np.abs(found.values) > TINY)):
-            top = self._polisher(found.values[k], ends[:, k], {name: each[k] for name, each in inputs.items()}, samples)
-            if np.isinf(top):
+        interior = (found.statuses == CODES[Status.INTERIOR]) & (np.abs(found.values) > TINY)
+        remote = found.statuses == CODES[Status.NO_MAXIMUM]
+        starts = np.where(interior & ~found.proved, found.values, found.unsure)
+        for k in np.flatnonzero(~np.isnan(starts) & (interior | remote)):
+            point = {name: values[k] for name, values in inputs.items()}
+            top = None if self._unsummed else self._polisher(starts[k], ends[:, k], point, samples)
+            if top is None:
+                found.proved[k] &= found.heights[0, k] < np.inf  # Growth that was not followed may yet turn.
+            elif np.isinf(top):
                 found.values[k], found.statuses[k] = np.nan, CODES[Status.NO_MAXIMUM]
-            elif top != found.values[k]:
-                found.values[k], found.statuses[k] = (
-                    top,
-                    CODES[Status.BOUNDARY if top in ends[:, k] else Status.INTERIOR],
-                )
+            elif top != starts[k]:
+                status = Status.BOUNDARY if top in ends[:, k] and not self._problem.range.integer else Status.INTERIOR
+                found.values[k], found.statuses[k] = top, CODES[status]
+                found.proved[k] &= not remote[k]  # The peak was not compared with the others.
 
 
 class SeveralUnknownsSearch:

@@ -43,6 +43,15 @@ class expm1(sp.Function):
     """exp(x) - 1."""
 
 
+def log_of_one_plus(value: sp.Expr) -> sp.Expr:
+    """log(1 - x^a) needs expm1 where the power is near 1, and log1p where it is near 0."""
+    base, exponent = (power := -value).as_base_exp()
+    if exponent.is_number:
+        return log1p(value)
+    near_one = sp.log(-expm1(exponent * sp.log(base)), evaluate=False)
+    return Select(Ordered(power, -sp.S.Half), near_one, log1p(value))
+
+
 def absolute(value: sp.Expr) -> sp.Expr:
     return sp.Abs(value, evaluate=value.is_Number)
 
@@ -134,17 +143,23 @@ class Stabiliser:
 
     def _scaled_root(self, product: sp.Expr) -> sp.Expr | None:
         """A quadratic's root is finite as its leading coefficient passes through 0, so that must cancel exactly."""
-        for total in (factor for factor in product.args if factor.is_Add):
-            scale = sp.Mul(*(factor for factor in product.args if factor != total))
+        for factor in product.args:
+            total, power = factor.as_base_exp()
+            if not (total.is_Add and power in (1, -1)):
+                continue
+            scale = sp.Mul(*(other for other in product.args if other != factor)) ** power
             for rest, multiple, root in _special_terms(total):
-                if root.is_Pow and (better := self._beside_root(rest, multiple, root, scale)) is not None:
+                if root.is_Pow and (better := self._beside_root(rest, multiple, root, scale, power)) is not None:
                     return better
         return None
 
     def _beside_root(
-        self, rest: sp.Expr, multiple: sp.Expr, root: sp.Expr, scale: sp.Expr = sp.S.One
+        self, rest: sp.Expr, multiple: sp.Expr, root: sp.Expr, scale: sp.Expr = sp.S.One, power: int = 1
     ) -> sp.Expr | None:
-        """m*(p + sqrt(p^2 + q)) is m*q/(sqrt(p^2 + q) - p), which does not cancel where p is negative."""
+        """m*(p + sqrt(p^2 + q)) is m*q/(sqrt(p^2 + q) - p), which does not cancel where p is negative.
+
+        The result is (scale*(rest + multiple*root))^power.
+        """
         p, multiple = polynomial(rest) * (1 / multiple), multiple * scale
         q = (polynomial(root.base) - p * p).expanded()
         if len(q.terms) >= len(polynomial(root.base).expanded().terms):
@@ -153,7 +168,8 @@ class Stabiliser:
         if any(factor.is_Add for factor in sp.Mul.make_args(sp.denom(multiple))):
             top = sp.factor(top)
         near, radical = self(p.factored()), self._radical(root, p, polynomial(1 / multiple), polynomial(top))
-        return Select(-near, self(top) / Ordered(radical, -near), self(multiple) * Ordered(near, radical))
+        far = self(top**power) * Ordered(radical, -near) ** -power
+        return Select(-near, far, self(multiple**power) * Ordered(near, radical) ** power)
 
     def _radical(self, root: sp.Expr, p: Polynomial, leading: Polynomial, top: Polynomial) -> sp.Expr:
         """The discriminant of f(t) = leading*t^2 - 2*p*t - top is also (leading - p)^2 - leading*f(1).

@@ -128,3 +128,23 @@ def test_a_score_whose_terms_cancel_still_gives_every_digit(a):
     """The data add a constant to the log-posterior, so this is the prior's mode, but by a search."""
     derivation = symmap.derive("x[i] ~ Cauchy(0, scale=1 + c[i]*t); t ~ BetaPrime(a, b)")
     assert derivation.evaluate(x=[1, 2], c=[0, 0], a=a, b=2).value == pytest.approx((a - 1) / 3, rel=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("model", "values", "status", "expected"),
+    [
+        ("x[i] ~ InverseGamma(t, 1); t ~ BetaPrime(a, 2)", {"x": [], "a": 7.5e12 + 1}, "interior", 2.5e12),
+        ("x[i] ~ Gamma(shape=t, rate=t); t ~ Flat()", {"x": [1, 1]}, "no_maximum", np.nan),
+        (
+            "x[i] ~ VonMises(t, 100); t ~ Normal(m, sd=1000)",
+            {"x": [1] * 99, "m": 1 + 2000 * np.pi},
+            "interior",
+            1 + 2000 * np.pi,
+        ),
+        ("x[i] ~ VonMises(t, 2935.11); t ~ Cauchy(m, 1)", {"x": [3.8], "m": 3.8}, "interior", 3.8),
+        ("x[i] ~ Triangular(t, 2, 10); t ~ Kumaraswamy(a, b)", {"x": [2, 3, 7], "a": 3, "b": 0.5}, "unbounded", 1),
+    ],
+)
+def test_maxima_at_the_edge_of_what_floats_show(model, values, status, expected):
+    estimate = symmap.derive(model).evaluate(values)
+    assert (estimate.status, estimate.value) == (status, pytest.approx(expected, rel=1e-13, abs=0, nan_ok=True))

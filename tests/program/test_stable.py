@@ -110,6 +110,12 @@ def test_a_quadratic_whose_leading_coefficient_is_zero_but_for_rounding():
         assert derivation.evaluate(sum_x=5, n=3, k=k, a=a, b=2).value == pytest.approx(5 / 6, rel=1e-11)
 
 
-def test_a_quadratic_whose_roots_nearly_meet_at_one():
-    estimate = symmap.derive("x[i] ~ Bernoulli(t); t ~ ChiSquared(a)").evaluate(x=[1], a=1 - 1e-9)
+@pytest.mark.parametrize("prior", ["ChiSquared(a)", "InverseGamma(1, a)"])
+def test_a_quadratic_whose_roots_nearly_meet_at_one(prior):
+    estimate = symmap.derive(f"x[i] ~ Bernoulli(t); t ~ {prior}").evaluate(x=[1], a=1 - 1e-9)
     assert estimate.value == pytest.approx(1 - 1e-9, rel=1e-15)
+
+
+def test_a_power_near_one_inside_a_logarithm():
+    estimate = symmap.derive("x[i] ~ Kumaraswamy(a, t); t ~ Flat()").evaluate(x=[0.5], a=1e-13)
+    assert estimate.value == pytest.approx(-1 / math.log(1e-13 * math.log(2)), rel=1e-13)
