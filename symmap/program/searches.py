@@ -92,6 +92,7 @@ class OneUnknownSearch:
 
     def _polish(self, found: Maxima, ends: np.ndarray, inputs: Arrays, samples: Arrays) -> None:
         interior = (found.statuses == CODES[Status.INTERIOR]) & (np.abs(found.values) > TINY)
+        interior &= not self._problem.range.integer
         remote = found.statuses == CODES[Status.NO_MAXIMUM]
         starts = np.where(interior & ~found.proved, found.values, found.unsure)
         for k in np.flatnonzero(~np.isnan(starts) & (interior | remote)):
