@@ -19,6 +19,7 @@ from symmap.solve.cases import Case
 from symmap.solve.solution import Solution
 from symmap.solve.steps import Maximised, Step
 from symmap.solve.tidying import unwrapped
+from symmap.values import Values, joined
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -29,8 +30,6 @@ if TYPE_CHECKING:
     from symmap.program.estimate import Estimate
     from symmap.program.evaluator import Evaluator
     from symmap.program.matrix_evaluator import MatrixEvaluator
-
-Values = Mapping[Any, Any]
 
 
 def derive(
@@ -49,13 +48,6 @@ def derive(
     """
     with budget():
         return Derivation(solve(read_model(model, assume=assume, unknowns=unknowns, on=on, weights=weights)))
-
-
-def _joined(values: Values | None, named: dict[str, Any]) -> Values:
-    """A mapping and keywords as one mapping. `values` is positional so that a symbol may have that name."""
-    if values is None:
-        return named if not hasattr(named.get("values"), "keys") else _joined(named.pop("values"), named)
-    return {**values, **named} if named and hasattr(values, "keys") else values
 
 
 class Derivation:
@@ -168,15 +160,15 @@ class Derivation:
 
     def evaluate(self, values: Values | None = None, /, **named: Any) -> Estimate:
         """The estimate from raw data or from the inputs. Scalar inputs may be arrays, which broadcast."""
-        return self._evaluator(_joined(values, named))
+        return self._evaluator(joined(values, named))
 
     def exact(self, values: Values | None = None, /, **named: Any) -> Estimate:
         """The estimate in exact arithmetic. A float stands for the decimal that it prints as."""
-        return self._evaluator.exact(_joined(values, named))
+        return self._evaluator.exact(joined(values, named))
 
     def reduce(self, values: Values | None = None, /, **named: Any) -> dict[str, Any]:
         """The inputs, computed from raw data and constants."""
-        return self._evaluator.reduce(_joined(values, named))
+        return self._evaluator.reduce(joined(values, named))
 
     def text(self, steps: bool = False, values: Values | None = None) -> str:
         """Terminal text. `steps` gives the worked derivation, and `values` adds a last step that substitutes them."""
@@ -227,7 +219,7 @@ class Derivation:
         """A matplotlib figure of the prior, the likelihood and the posterior."""
         from symmap.render.plot import plot
 
-        return plot(self._solution, _joined(values, named))
+        return plot(self._solution, joined(values, named))
 
     def check(self, claim: str, target: str | None = None, define: str | Sequence[str] = ()) -> Verdict:
         """Whether a formula, typed as LaTeX or as text, is the MAP. `define` adds helpers, such as `S = sum(x)`."""

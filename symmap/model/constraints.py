@@ -45,6 +45,21 @@ def _follows(rule: Rule, left: sp.Expr, facts: Facts) -> bool:
     return rule.condition == ((first,),) and first.left == left and facts.proves(first.difference, first.signs)
 
 
+def without_implied(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """Less the bounds that follow through another symbol, as n >= 0 does from 0 <= h <= n."""
+    kept = list(comparisons)
+    for bound in (each for each in comparisons if each.left.is_Symbol and each.right.is_number):
+        others = [each for each in kept if each is not bound and each.left.is_Atom and each.right.is_Atom]
+        linked = frozenset().union(*(each.symbols for each in others if bound.left in each.symbols))
+        if len(linked) > 1:
+            facts = Facts()
+            for each in (each for each in others if each.symbols <= linked):
+                facts = facts.given(each.difference, each.signs)
+            if facts.proves(bound.difference, bound.signs):
+                kept.remove(bound)
+    return kept
+
+
 class Constraints:
     """Takes in constraints, and keeps the facts that they give."""
 

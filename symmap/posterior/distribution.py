@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -24,11 +23,10 @@ from symmap.solve.joint import in_one_unknown, joint_facts
 from symmap.solve.problem import Problem
 from symmap.solve.solution import Solution
 from symmap.solve.tidying import unwrapped
+from symmap.values import Values, joined
 
 if TYPE_CHECKING:
     from symmap.posterior.summary import Numbers, Summary
-
-Values = Mapping[Any, Any]
 
 
 def differentiated(kernel: Kernel, unknown: sp.Symbol) -> Kernel:
@@ -149,11 +147,11 @@ class Posterior:
 
     def summary(self, values: Values | None = None, level: float = 0.95, **named: Any) -> Summary:
         """The mean, sd, median and equal-tailed interval of one scalar unknown. Scalar inputs may be arrays."""
-        return self.numbers.summary(_joined(values, named), level)
+        return self.numbers.summary(joined(values, named), level)
 
     def distribution(self, values: Values | None = None, **named: Any) -> Any:
         """A frozen `scipy.stats` distribution: SciPy's own for a known family, else one that rests on quadrature."""
-        return self.numbers.distribution(_joined(values, named))
+        return self.numbers.distribution(joined(values, named))
 
     def laplace(self, values: Values | None = None, **named: Any) -> Any:
         """The frozen normal distribution with the posterior's mode, and its log-density's curvature there."""
@@ -164,11 +162,7 @@ class Posterior:
             raise InputError("The Laplace approximation needs continuous scalar unknowns. Use .distribution().")
         slopes = [differentiated(model.kernel, unknown) for unknown in model.unknowns]
         curvature = [[-slope.derivative(unknown) for unknown in model.unknowns] for slope in slopes]
-        return self.numbers.laplace(_joined(values, named), curvature)
-
-
-def _joined(values: Values | None, named: dict[str, Any]) -> Values:
-    return named if values is None else {**values, **named} if named else values
+        return self.numbers.laplace(joined(values, named), curvature)
 
 
 def _with_sums_collected(product: sp.Expr) -> sp.Expr:

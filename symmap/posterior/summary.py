@@ -1,6 +1,6 @@
 """Numbers that describe a posterior: from `scipy.stats` for a known family, and by quadrature otherwise."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from numbers import Real
@@ -25,8 +25,8 @@ from symmap.program.reduction import Reduced, Reduction
 from symmap.program.stable import Stabiliser
 from symmap.solve.solution import Solution
 from symmap.status import Status
+from symmap.values import Values
 
-Values = Mapping[Any, Any]
 MOST_QUADRATURES = 20_000
 _IMPROPER = "The posterior is improper at these values: its mass is infinite. Use more data or a proper prior."
 

@@ -1,6 +1,9 @@
 """Evaluate over arrays, a block at a time so that the work stays in cache, and run the numeric searches."""
 
 import math
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -16,8 +19,33 @@ from symmap.program.reduction import Reduced
 from symmap.solve.outcomes import Implicit
 from symmap.status import CODES, STATUSES, Status
 
-_BLOCK = 1 << 14
+_BLOCK = 100_000
+_MOST_THREADS = 4
 _SMALLEST_SAFE = 1e-280
+
+
+def _all(tests: list[Any]) -> Any:
+    """NumPy joins two arrays of truth values many times faster than an array and a scalar."""
+    joint: Any = np.True_
+    for test in tests:
+        if type(test) is np.ndarray:
+            joint = joint & test if joint.ndim else test
+        elif not test:
+            return np.False_
+    return joint
+
+
+def _for_each(work: Callable[[int], None], starts: range) -> None:
+    """NumPy releases the interpreter's lock while it computes, so several blocks can run at once."""
+    threads = min(len(starts) // 2, os.cpu_count() or 1, _MOST_THREADS)
+    if threads < 2:
+        [*map(work, starts)]
+        return
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = [pool.submit(list, map(work, starts[k::threads])) for k in range(1, threads)]
+        [*map(work, starts[::threads])]
+        for each in others:
+            each.result()
 
 
 class ArrayEvaluator:
@@ -40,11 +68,15 @@ class ArrayEvaluator:
         }
         values, codes = np.empty((len(model.unknowns), count)), np.empty(count, dtype=np.int8)
         proved, ties = np.ones(count, dtype=bool), dict[int, tuple[Any, ...]]()
-        with np.errstate(all="ignore"):
-            for start in range(0, count, _BLOCK):
-                part = slice(start, start + _BLOCK)
-                arguments = [value[part] if value.ndim else value for value in scalars.values()]
+
+        def run(start: int) -> None:
+            part = slice(start, start + _BLOCK)
+            arguments = [value[part] if value.ndim else value for value in scalars.values()]
+            with np.errstate(all="ignore"):
                 self._run_block(arguments, values[:, part], codes[part], ties, start)
+
+        _for_each(run, range(0, count, _BLOCK))
+        with np.errstate(all="ignore"):
             unsummed = self._overflowed(reduced, codes)
             if not reduced.valid.all():
                 invalid = ~np.broadcast_to(reduced.valid, shape).ravel()
@@ -59,7 +91,9 @@ class ArrayEvaluator:
         names = [unknown.name for unknown in model.unknowns]
         if not shape:
             return Estimate(names, values[:, 0].tolist(), STATUSES[codes[0]], bool(proved[0]), ties.get(0, ()))
-        by_index = {tuple(map(int, np.unravel_index(k, shape))) if shape[1:] else k: each for k, each in ties.items()}
+        by_index = {
+            tuple(map(int, np.unravel_index(k, shape))) if shape[1:] else k: each for k, each in sorted(ties.items())
+        }
         return Estimate(names, list(values.reshape(-1, *shape)), codes.reshape(shape), proved.reshape(shape), by_index)
 
     def _run_block(
@@ -71,9 +105,9 @@ class ArrayEvaluator:
         start: int,
     ) -> None:
         steps = self._blocks(*arguments)
-        waiting = next(steps)
+        waiting = _all(next(steps))
         for position, ((test, results, points), code) in enumerate(zip(steps, self._codes, strict=True)):
-            taken = np.broadcast_to(waiting if test is True else waiting & test, codes.shape)
+            taken = both if (both := _all([waiting, test])).ndim else np.broadcast_to(both, codes.shape)
             if position == 0:
                 # Writing the likeliest exit everywhere, and mending the rest, is faster than a masked write.
                 codes[:] = code
@@ -109,7 +143,7 @@ class ArrayEvaluator:
                 value = reduced.scalars[statistic.symbol.name]
                 if (lost := (value > 1 / _SMALLEST_SAFE) | (value < _SMALLEST_SAFE)).any():
                     stand_in = {**reduced.scalars, statistic.symbol.name: np.asarray(1.0)}
-                    valid = next(self._blocks(*(stand_in[symbol.name] for symbol in self.program.arguments)))
+                    valid = _all(next(self._blocks(*(stand_in[symbol.name] for symbol in self.program.arguments))))
                     codes[np.broadcast_to(lost & valid, reduced.shape).ravel()] = -1
                     found.append(statistic)
         return tuple(found)

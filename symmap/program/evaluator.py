@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from symmap.errors import InputError
-from symmap.program.compiled import exits_of, scalar_function
+from symmap.program.compiled import exits_of, function_of_numbers
 from symmap.program.estimate import Estimate
 from symmap.program.inputs import Inputs
 from symmap.program.lowering import lower
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from symmap.program.arrays import ArrayEvaluator
     from symmap.program.reduction import Reduction
 
-_PLAIN = frozenset({int, float})
-
 
 class Evaluator:
     def __init__(self, solution: Solution) -> None:
@@ -31,7 +29,7 @@ class Evaluator:
         results = [way.result for way in exits_of(self.program)]
         self._statuses = [r.status if isinstance(r, Answer) and r.status != Status.INVALID else None for r in results]
         try:
-            self._scalar = None if self.inputs.whole_samples else scalar_function(self.program)
+            self._scalar = None if self.inputs.whole_samples else function_of_numbers(self.program)
         except Unprintable:
             self._scalar = None
 
@@ -49,17 +47,13 @@ class Evaluator:
 
     def __call__(self, values: Mapping[Any, Any]) -> Estimate:
         if self._scalar and type(values) is dict and len(values) == len(self._arguments):
-            arguments = [*map(values.get, self._arguments)]
-            if _PLAIN.issuperset(map(type, arguments)):
-                # Whatever is unusual, from invalid input to an overflow, is left to the general path.
-                try:
-                    number, found, ties = self._scalar(*arguments)
-                    if (status := self._statuses[number]) and not math.isinf(found[0]):
-                        return Estimate(
-                            self._names, [*map(float, found)], status, True, ties and tuple(map(float, ties))
-                        )
-                except (ArithmeticError, ValueError, TypeError):
-                    pass
+            # Whatever is unusual, from invalid input to an overflow, is left to the general path.
+            try:
+                number, found, ties = self._scalar(values)
+                if (status := self._statuses[number]) and not math.isinf(found[0]):
+                    return Estimate(self._names, found, status, True, ties)
+            except (ArithmeticError, ValueError, TypeError, KeyError):
+                pass
         reduced = self.reduction(values)
         estimate = self._arrays(reduced)
         if not reduced.shape and estimate.status == Status.INVALID:

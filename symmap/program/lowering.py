@@ -9,6 +9,7 @@ from symmap.algebra.nodes import greatest
 from symmap.algebra.polynomial import Polynomial
 from symmap.algebra.signs import ALWAYS, NEGATIVE, NONNEGATIVE, NONPOSITIVE, POSITIVE, Comparison, Condition
 from symmap.families.arrays import Kind
+from symmap.model.constraints import without_implied
 from symmap.model.record import Model
 from symmap.notation.style import Role
 from symmap.program.matrix_nodes import Total
@@ -78,7 +79,10 @@ def lower(
     inputs = model.inputs if inputs is None else inputs
     arguments = (*inputs, *model.dimensions)
     conditions = (stabilise.condition(rule.condition) for rule in model.rules)
-    checks = tuple(c for c in conditions if all(each.symbols <= {*arguments} for clause in c for each in clause))
+    own = [c for c in conditions if all(each.symbols <= {*arguments} for clause in c for each in clause)]
+    single = [c[0][0] for c in own if len(c) == len(c[0]) == 1]
+    implied = {((each,),) for each in {*single}.difference(without_implied(single))}
+    checks = tuple(c for c in own if c not in implied)
     return Program(arguments, tuple(_must_be_finite(model, inputs)), checks, tuple(stages))
 
 

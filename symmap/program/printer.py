@@ -42,11 +42,11 @@ def _tight(text: str) -> str:
 
 
 class Printer:
-    def __init__(self, language: Language, names: Mapping[sp.Symbol, str]) -> None:
+    def __init__(self, language: Language, names: Mapping[sp.Expr, str]) -> None:
         self.language, self.names = language, names
 
     def __call__(self, expression: sp.Expr) -> str:
-        if expression.is_Symbol:
+        if expression.is_Symbol or expression in self.names:
             return self.names[expression]
         if expression.is_Add or isinstance(expression, Ordered):
             return self._sum(expression.args)

@@ -1,7 +1,7 @@
 """The last step of a derivation: the values put in."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -18,8 +18,8 @@ from symmap.render.estimate import MEANINGS
 from symmap.render.figures import DIGITS, digits_of_input, extra_digits, figure, relation
 from symmap.render.pen import Pen
 from symmap.status import Status
+from symmap.values import Values
 
-Values = Mapping[Any, Any]
 _LARGEST_DENOMINATOR = 1000
 
 

@@ -1,6 +1,5 @@
 """The prior, the likelihood and the posterior of one unknown, as a matplotlib figure."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,8 @@ from symmap.program.estimate import Estimate
 from symmap.program.inputs import Inputs
 from symmap.program.reduction import Reduction
 from symmap.solve.solution import Solution
+from symmap.values import Values
 
-Values = Mapping[Any, Any]
 _POINTS = 601
 _COLOURS = {"prior": "#009E73", "likelihood": "#E69F00", "posterior": "#0072B2"}
 _LOOKS: dict[str, dict[str, Any]] = {

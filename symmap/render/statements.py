@@ -8,6 +8,7 @@ from symmap.algebra.nodes import substituted
 from symmap.algebra.signs import Comparison
 from symmap.families.arrays import Kind
 from symmap.families.distribution import Distribution
+from symmap.model.constraints import without_implied
 from symmap.model.record import Model
 from symmap.model.statements import Statement
 from symmap.notation.layout import Layout
@@ -47,7 +48,7 @@ def stated_rules(model: Model) -> list[Comparison]:
         for each in rules
         if not each.tests_wholeness and not (each.left in sizes and each.right == 0 and 0 in each.signs)
     ]
-    return sorted(stated, key=lambda each: model.ranks.first_role(each.left - each.right))
+    return sorted(without_implied(stated), key=lambda each: model.ranks.first_role(each.left - each.right))
 
 
 def left_side(model: Model, unknown: sp.Symbol, value: sp.Expr) -> sp.Expr:

@@ -148,3 +148,9 @@ def test_a_score_whose_terms_cancel_still_gives_every_digit(a):
 def test_maxima_at_the_edge_of_what_floats_show(model, values, status, expected):
     estimate = symmap.derive(model).evaluate(values)
     assert (estimate.status, estimate.value) == (status, pytest.approx(expected, rel=1e-13, abs=0, nan_ok=True))
+
+
+def test_arrays_that_span_several_threads_keep_each_element_in_its_place():
+    heads = np.arange(700_000) % 13 - 1.0
+    estimate = symmap.derive("Binomial + Beta").evaluate(h=heads, n=10, a=1, b=1)
+    np.testing.assert_array_equal(estimate.value, np.where((heads >= 0) & (heads <= 10), heads / 10, np.nan))
