@@ -46,7 +46,7 @@ def _soft_threshold(step: SoftThreshold, write: TextLayout) -> Iterator[str]:
 
 
 def joint_notes(solution: Solution, write: TextLayout) -> Iterator[str]:
-    for each in {each for formula in solution.formulas or () for each in formula.atoms(Estimated)}:
+    for each in sorted({each for formula in solution.formulas or () for each in formula.atoms(Estimated)}, key=str):
         yield f"{each.args[0]} is the estimate of {each.args[0].name.removesuffix('_hat')}."
     for unknown, mode in marginal_modes(solution).items():
         yield f"The marginal posterior of {unknown} has its mode elsewhere, at {write(mode)}."

@@ -8,17 +8,20 @@ of the others.
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import chain, filterfalse
 
 import sympy as sp
 
 from symmap.algebra.facts import Facts, SampleSum
 from symmap.algebra.nodes import substituted
-from symmap.algebra.polynomial import polynomial, symbols_of
+from symmap.algebra.polynomial import Polynomial, polynomial, symbols_of
 from symmap.algebra.signs import NONNEGATIVE
+from symmap.algebra.work import spend
 from symmap.model.kernel import Kernel, Term
 from symmap.model.record import Model
 from symmap.model.separation import Separator
+from symmap.model.statements import Sample
 from symmap.model.statistics import over
 from symmap.notation.expressions import elements_of
 from symmap.solve.continuous import ContinuousSolver
@@ -92,6 +95,7 @@ class JointSolver:
     def __init__(self, model: Model, *, integrating: bool = False) -> None:
         self.model, self.integrating, self.facts = model, integrating, joint_facts(model)
         self._solver, self._next, self._final = cache(self._solver_for), cache(self._substituted), cache(self._unwound)
+        self._coefficient = cache(self._collected)  # Most terms pass through a substitution unchanged.
 
     def __call__(self, path: Path) -> Outcome:
         model = self.model
@@ -120,13 +124,16 @@ class JointSolver:
         return ContinuousSolver(in_one_unknown(self.model, kernel, unknown, self.facts))
 
     def _is_gaussian(self, kernel: Kernel, unknown: sp.Symbol) -> bool:
-        problem = self._solver(kernel, unknown).problem
-        return problem.ends == (-sp.oo, sp.oo) and all(t.function in (unknown, unknown**2) for t in problem.kernel)
+        if self.model.ranges[unknown].lowers or self.model.ranges[unknown].uppers:
+            return False
+        return all(term.function in (unknown, unknown**2) for term in self._solver(kernel, unknown).problem.kernel)
 
     def _maximised(self, path: Path, stage: _Stage) -> tuple[sp.Symbol, Answer] | None:
         """An unknown whose maximiser has one formula. Those in which the kernel is quadratic are tried first."""
+        spend(len(stage.kernel.terms))
         path.undetermined, before = frozenset(stage.free), len(path.steps)
-        for unknown in sorted(stage.free, key=lambda each: not self._is_gaussian(stage.kernel, each)):
+        is_gaussian = partial(self._is_gaussian, stage.kernel)
+        for unknown in chain(filter(is_gaussian, stage.free), filterfalse(is_gaussian, stage.free)):
             solver = self._solver(stage.kernel, unknown)
             used = frozenset().union(*(term.coefficient.symbols() for term in solver.problem.kernel))
             size = sum(len(term.coefficient.terms) for term in solver.problem.kernel)
@@ -146,7 +153,7 @@ class JointSolver:
             self._is_gaussian(stage.kernel, unknown),
         )
         value = cancelled(value) if is_gaussian else value
-        multiples: dict[tuple[sp.Expr, object], list[sp.Expr]] = {}
+        multiples: dict[tuple[sp.Expr, Sample | None], list[sp.Expr]] = {}
         for term in stage.kernel if free else ():
             function, multiple = term.function, term.coefficient.expression()
             if unknown in symbols_of(function):
@@ -160,10 +167,8 @@ class JointSolver:
                         multiples.setdefault((each, None), []).append(multiple * power)
                     continue
             if function != 1 and multiple != 0:
-                multiples.setdefault((function, term.sample), []).extend(
-                    sp.Add.make_args(sp.expand_mul(multiple, deep=False))
-                )
-        terms = [Term(polynomial(held(gathered(sp.Add(*each)), self.facts)), *key) for key, each in multiples.items()]  # type: ignore[arg-type]
+                multiples.setdefault((function, term.sample), []).append(multiple)
+        terms = [Term(self._coefficient(*each), *key) for key, each in multiples.items()]
         if self.integrating and is_gaussian and free:
             curvature = unwrapped(
                 self._solver(stage.kernel, unknown).problem.kernel.coefficient(unknown**2).expression()
@@ -171,6 +176,9 @@ class JointSolver:
             width = Separator(frozenset(free), self.model.interior).log_density(sp.factor(-curvature))
             terms += [Term(polynomial(-multiple / 2), function) for function, multiple in width.items()]
         return _Stage(Kernel.of(terms), free, (*stage.values, (unknown, value)))
+
+    def _collected(self, *multiples: sp.Expr) -> Polynomial:
+        return polynomial(held(gathered(sp.Add(*(sp.expand_mul(each, deep=False) for each in multiples))), self.facts))
 
     def _unwound(self, values: tuple[tuple[sp.Symbol, sp.Expr], ...]) -> dict[sp.Symbol, sp.Expr]:
         """Each maximiser with the later ones put in."""

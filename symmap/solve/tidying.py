@@ -16,8 +16,10 @@ _MOST_DENOMINATORS = 2
 def _is_small(value: sp.Expr) -> bool:
     """Whether to bring it over one denominator. Past a few, that is slow, and the result longer than the parts."""
     denominators = {each.base for each in value.atoms(sp.Pow) if each.base.is_Add and is_negated(each.exp)}
-    spend(2000)
-    return len(denominators) <= _MOST_DENOMINATORS and len(symbols_of(value)) <= _MOST_SYMBOLS
+    is_small = len(denominators) <= _MOST_DENOMINATORS and len(symbols_of(value)) <= _MOST_SYMBOLS
+    size = sum(1 for _ in sp.preorder_traversal(value))
+    spend(300 + size * (20 + 2 * size * is_small))  # SymPy's own algebra keeps no count, so this estimates it.
+    return is_small
 
 
 def _factored(value: sp.Expr) -> sp.Expr:
