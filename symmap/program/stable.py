@@ -160,10 +160,14 @@ class Stabiliser:
 
         The result is (scale*(rest + multiple*root))^power.
         """
-        p, multiple = polynomial(rest) * (1 / multiple), multiple * scale
-        q = (polynomial(root.base) - p * p).expanded()
-        if len(q.terms) >= len(polynomial(root.base).expanded().terms):
+        p, square = polynomial(rest) * (1 / multiple), rest**2 / multiple**2
+        if square in sp.Add.make_args(root.base):
+            q = polynomial(root.base - square)
+        elif len((q := (polynomial(root.base) - p * p).expanded()).terms) >= len(
+            polynomial(root.base).expanded().terms
+        ):
             return None
+        multiple *= scale
         top = q.factored() * multiple
         if any(factor.is_Add for factor in sp.Mul.make_args(sp.denom(multiple))):
             top = sp.factor(top)
@@ -210,9 +214,14 @@ class Stabiliser:
         left_over = (polynomial(rest) + polynomial(multiple) * exponent).expanded()
         if len(left_over.terms) >= len(polynomial(rest).terms):
             return None
-        if left_over:
-            return Ordered(self(-multiple) * self._log_ratio(w), self(left_over.factored()))
-        return self(-multiple) * self._refined(w, self._log_ratio(w))
+        ratio = self._log_ratio(w)
+        main = self(-multiple) * self._refined(w, ratio)
+        if not left_over:
+            return main
+        # Of two sums with one value, the one with the smaller terms cancels less.
+        as_written = Ordered(self(rest), self(multiple) * self(w))
+        excess = Ordered(absolute(self(w)), -absolute(ratio))
+        return Select(excess, Ordered(main, self(left_over.factored())), as_written)
 
     def _refined(self, w: sp.Expr, t: sp.Expr) -> sp.Expr:
         """t = z - W(c*exp(z)) solves t + c*expm1(t) = z - c. A Newton step on that restores the digits of a small t."""

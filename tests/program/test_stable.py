@@ -119,3 +119,15 @@ def test_a_quadratic_whose_roots_nearly_meet_at_one(prior):
 def test_a_power_near_one_inside_a_logarithm():
     estimate = symmap.derive("x[i] ~ Kumaraswamy(a, t); t ~ Flat()").evaluate(x=[0.5], a=1e-13)
     assert estimate.value == pytest.approx(-1 / math.log(1e-13 * math.log(2)), rel=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("model", "row"),
+    [
+        ("x[i] ~ Normal(t, sd=s); t ~ Gumbel(m, b)", [1, 2, 4.5e-8, -1e11, 1.7e-6]),
+        ("x[i] ~ Normal(t, sd=s); t ~ Gumbel(m, b)", [23.6, 3, 265784, 3, 265784]),
+        ("x[i] ~ Uniform(t, k); t ~ Cauchy(m, s)", [1, 1, 1.7e7, 6e-8, 6e-10]),
+    ],
+)
+def test_a_root_far_smaller_than_the_terms_of_its_formula(model, row):
+    assert agrees(model, row)
