@@ -161,6 +161,7 @@ class Facts:
         return self
 
     def _termwise(self, terms: dict[Monomial, Number]) -> Signs:
+        spend(3 * len(terms))
         return reduce(plus, (times({1 if c > 0 else -1}, self._monomial_signs(m)) for m, c in terms.items()), ZERO)
 
     def _with_sums_settled(self, symbols: frozenset[sp.Symbol]) -> Facts:
@@ -275,6 +276,7 @@ class Facts:
             anchor = next((monomial for monomial in terms if monomial), None)
             if anchor is None or len(terms) < 2:
                 continue
+            spend(len(monomials))
             for factor in [monomial - anchor for monomial in monomials if anchor < monomial]:
                 if all(multiply(monomial, factor) in monomials for monomial in terms):
                     signs = self._monomial_signs(factor)

@@ -88,6 +88,7 @@ class Style:
             is_compound = len(ranks) > 2 and ranks[0][0] == Role.STATISTIC and not self._degree(factors)
             is_square = term.is_Pow and term.base.is_Add and term.exp == 2
             return (
+                is_root and len(total.args) > 2,
                 term.is_Number,
                 is_root,
                 not ranks,

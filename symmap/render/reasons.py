@@ -5,7 +5,7 @@ from functools import reduce
 
 import sympy as sp
 
-from symmap.algebra.facts import Facts
+from symmap.algebra.facts import Contradiction, Facts
 from symmap.algebra.signs import ALWAYS, NEGATIVE, NONPOSITIVE, POSITIVE, Clause, Condition, times
 from symmap.model.kernel import Kernel
 from symmap.posterior.distribution import differentiated
@@ -80,7 +80,10 @@ def _concavity(stage: Stage, kernel: Kernel, facts: Facts, condition: Condition)
         return
 
     def holds_given(clause: Clause) -> bool:
-        known = reduce(lambda so_far, c: so_far.given(c.difference, c.signs), clause, pen.solution.with_data.facts)
+        try:
+            known = reduce(lambda so_far, c: so_far.given(c.difference, c.signs), clause, pen.solution.with_data.facts)
+        except Contradiction:  # No input satisfies the clause.
+            return True
         return all(known.signs(term.coefficient) == facts.signs(term.coefficient) for term in bends)
 
     # The signs must hold in all of `condition`, and not only in the one region that was worked.

@@ -5,6 +5,7 @@ disagrees. Combinations that no input has are free to take in.
 """
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -22,16 +23,17 @@ Cube = dict[Polynomial, Signs]
 
 def restricted(split: Split, value: Polynomial, signs: Signs) -> Split:
     """The part of `split` where `value` has one of `signs`."""
-    regions = []
-    for region in split.regions:
-        try:
-            regions.append(replace(region, facts=region.facts.given(value, signs)))
-        except Contradiction:
-            continue
     try:
-        return Split(split.facts.given(value, signs), tuple(regions), split.sides) if regions else split
+        facts = split.facts.given(value, signs)
     except Contradiction:
         return split
+    regions = []
+    for region in split.regions:
+        with suppress(Contradiction):
+            # Among a region's many facts, elimination can miss a clash that the new fact has with just one.
+            if all(own & facts.signs(each) for each, own in region.signs.items()):
+                regions.append(replace(region, facts=region.facts.given(value, signs)))
+    return Split(facts, tuple(regions), split.sides) if regions else split
 
 
 def merged(split: Split, key: Callable[[Region], Key], *, in_order: bool = False) -> list[tuple[Key, Condition]]:

@@ -116,3 +116,8 @@ def test_labels_keep_clear_of_the_models_names():
 
 def test_a_huge_normalising_constant_is_left_out():
     assert not re.search(r"\d{8}", worked("x ~ Poisson(r); r ~ Gamma(50, rate=30)"))
+
+
+def test_a_case_that_needs_an_empty_sample_is_left_out():
+    written = symmap.derive("x[i] ~ Beta(t, 2); t ~ Gamma(a, b)").text(steps=True)
+    assert "sqrt" in written and "Boundary cases" not in written
