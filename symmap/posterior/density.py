@@ -9,7 +9,7 @@ import sympy as sp
 from symmap.algebra.nodes import greatest
 from symmap.model.record import Model
 from symmap.numeric.evaluate import Evaluator
-from symmap.posterior.quadrature import Points, Tabulated, continuous_parts, whole_parts
+from symmap.posterior.quadrature import Points, Tabulated, continuous_parts, periodic_parts, whole_parts
 from symmap.program.compiled import array_function
 from symmap.program.objective import objective_of
 from symmap.solve.problem import Problem
@@ -24,6 +24,8 @@ class Density:
         self.model, (unknown,) = model, model.unknowns
         self.range = model.ranges[unknown]
         self._objective = objective = objective_of(model, Problem.of(model))
+        waves = (wave.args[0].diff(unknown) for wave in objective.expression.atoms(sp.sin, sp.cos))
+        self.period = min((2 * np.pi / abs(float(rate)) for rate in waves if rate.is_Number and rate), default=None)
         listed = [each for option in self.range.options for each in (option.value, option.weight)]
         self._prepare = array_function(
             model.inputs, [objective.lower, objective.upper, *objective.definitions.values()]
@@ -77,5 +79,7 @@ class Curve:
         marks = [mode, *map(float, self.scalars.values())]
         for column in self.samples.values():
             marks += [*np.sort(column)[:: len(column) // _MARKS + 1]]
+        if self.density.period and not self.density.range.integer:
+            return Tabulated(periodic_parts(self, self.lower, self.upper, np.array(marks), self.density.period))
         parts = whole_parts if self.density.range.integer else continuous_parts
         return Tabulated(parts(self, self.lower, self.upper, np.array(marks)))

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import chebyshev
 
+from symmap.errors import InputError
+
 LogDensity = Callable[[np.ndarray], np.ndarray]
 
 _NODES = chebyshev.chebpts2(17)
@@ -23,6 +25,7 @@ _NEGLIGIBLE = 45
 _TOLERANCE, _MOST_PANELS = 1e-11, 2000
 _STRAIGHT, _NEARLY_STRAIGHT = 1e-8, 1e-4
 """How little the exponent of a power law may change in an octave, and how little if rounding allows no better."""
+_MOST_PERIODS = 2000
 _SUMMED = 20_000
 """Whole numbers on each side of the mode that are summed. Further ones are integrated."""
 
@@ -91,14 +94,14 @@ class Panels:
         spreads = sizes + 2 * np.log(np.abs(edges[:-1] - centre) + widths)
         kept = (sizes >= sizes.max() - _NEGLIGIBLE) | (spreads >= spreads.max() - _NEGLIGIBLE)
         left, half = edges[:-1][kept], widths[kept] / 2
-        done, self.level = [], -np.inf
+        done, self.level, most = [], -np.inf, max(_MOST_PANELS, 16 * len(edges))
         while len(left):
             heights = log_density(left[:, None] + half[:, None] * (_NODES + 1))
             self.level = max(self.level, (heights.max(axis=1) + np.log(half)).max())
             errors = np.abs(np.exp(heights - self.level) @ _TO_SERIES[-2:].T).sum(axis=1) * half
             # Rounding in the log-density and in the nodes sets a floor that halving cannot lower.
             noise = 1e-15 * np.abs(heights.max()) + 1e-16 * np.abs(left) / half.max()
-            rough = (errors > _TOLERANCE + noise) & (half > 8 * np.spacing(np.abs(left))) & (len(left) < _MOST_PANELS)
+            rough = (errors > _TOLERANCE + noise) & (half > 8 * np.spacing(np.abs(left))) & (len(left) < most)
             done.append((left[~rough], half[~rough], heights[~rough]))
             left, half = np.append(left[rough], (left + half)[rough]), np.tile(half[rough] / 2, 2)
         left, half, heights = map(np.concatenate, zip(*done, strict=True))
@@ -182,6 +185,24 @@ def continuous_parts(log_density: LogDensity, lower: float, upper: float, marks:
 def _is_open(log_density: LogDensity, end: float) -> bool:
     """Whether the end is infinite, or the density may have a pole there."""
     return bool(np.isinf(end) or not np.isfinite(log_density(np.array([end]))[0]))
+
+
+def periodic_parts(log_density: LogDensity, lower: float, upper: float, marks: np.ndarray, period: float) -> list[Part]:
+    """For a density with a peak in each `period`, as that of an angle has on the line. Every peak is marked."""
+    if upper - lower <= period:
+        return continuous_parts(log_density, lower, upper, marks)
+    start = np.clip(np.nan_to_num(marks[0]) - period / 2, lower, upper - period)
+    turn = start + period * np.linspace(0, 1, 4097)[1:-1]
+    crests = turn[log_density(turn).argmax()] + period * np.arange(-_MOST_PERIODS, _MOST_PERIODS + 1)
+    heights = log_density(crests)
+    counts = heights >= heights.max() - _NEGLIGIBLE
+    if counts[0] or counts[-1]:
+        raise InputError(
+            "The posterior of the angle spreads over thousands of turns. Give it a prior on one, such as VonMises."
+        )
+    crests = crests[counts]
+    ends = max(lower, crests[0] - period), min(upper, crests[-1] + period)
+    return continuous_parts(log_density, *ends, np.concatenate([marks, crests, crests + period / 2]))
 
 
 def whole_parts(log_density: LogDensity, lower: float, upper: float, marks: np.ndarray) -> list[Part]:

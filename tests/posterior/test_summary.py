@@ -183,3 +183,11 @@ def test_a_bad_level(level):
 def test_several_unknowns_are_refused():
     with pytest.raises(symmap.SymmapError, match="one scalar unknown"):
         posterior("x[i] ~ Normal(mu, var=v); mu ~ Flat(); v ~ Flat()").summary(x=[1, 2])
+
+
+def test_an_angle_under_a_prior_on_the_line_has_a_peak_in_every_turn():
+    posterior = symmap.derive("x[i] ~ VonMises(t, 50); t ~ Normal(0, sd=s)").posterior
+    summary = posterior.summary(x=[1, 1.2, 0.7], s=100)
+    assert (summary.mean, summary.sd) == pytest.approx((0, 100), abs=1e-6)
+    with pytest.raises(symmap.InputError, match="thousands of turns"):
+        posterior.summary(x=[1], s=1e6)
