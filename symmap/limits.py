@@ -19,7 +19,7 @@ DIGITS = 400
 """Digits in a number, typed or computed from typed numbers."""
 PRODUCT_TERMS = 4000
 """Pairs of terms in one multiplication of sums."""
-WORK = 1_500_000
+WORK = 1_200_000
 """Terms handled in one derivation, which is about a second and a half."""
 KINKS = 3
 """Kinks at which a range is cut. With more, the maximum is found numerically."""
