@@ -65,6 +65,8 @@ def objective_of(
             phase = named(sp.atan2(up, across, evaluate=False))
             extra += named(sp.sqrt(across**2 + up**2)) * sp.cos(unknown - phase)
             terms = Kernel(tuple(term for term in terms if term.function not in waves))
+    else:
+        terms = _with_logarithms_paired(unknown, terms)
     for term in terms:
         function = over(term.sample, "sum", term.function) if term.sample else unwrapped(term.function)
         extra += named(stabilise(term.coefficient.factored())) * function
@@ -91,6 +93,15 @@ def _with_powers_joined(unknown: sp.Symbol, kernel: Kernel) -> Kernel:
             scale = sp.Mul(*(atom.base**ratio for (atom, _), ratio in joined.items()))
             terms.append(Term(Polynomial([(monomial.difference(joined), number)]), (unknown * scale) ** exponent))
     return Kernel.of(terms)
+
+
+def _with_logarithms_paired(unknown: sp.Symbol, kernel: Kernel) -> Kernel:
+    """a*log(t) - (a + b)*log(1 + t) as -a*log(1 + 1/t) - b*log(1 + t), whose terms do not cancel where t is large."""
+    near, far = sp.log(unknown), sp.log(1 + unknown)
+    first, second = kernel.coefficient(near), kernel.coefficient(far)
+    if not any(monomial and second.terms.get(monomial) == -number for monomial, number in first.terms.items()):
+        return kernel
+    return Kernel.of([*kernel, Term(-first, near), Term(first, far), Term(-first, sp.log(1 + 1 / unknown))])
 
 
 def _with_gammas_paired(model: Model, unknown: sp.Symbol, kernel: Kernel) -> Kernel:

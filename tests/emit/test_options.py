@@ -164,3 +164,9 @@ def test_command_line_passes_the_options_of_sql():
     words = ["emit", "Poisson + Gamma", "a=2", "b=1", "--to", "sqlite", "--table", "t", "--schema", "s"]
     printed = CliRunner().invoke(main, [*words, "--by", "country", "--column", "x=clicks"]).stdout
     assert all(each in printed for each in ('"s"."t"', '"country"', '"clicks"'))
+
+
+def test_the_solver_keeps_its_digits_where_two_logarithms_cancel():
+    derivation, scope = symmap.derive("x[i] ~ Rayleigh(t); t ~ BetaPrime(a, b)"), {}
+    exec(derivation.emit("python", "estimate"), scope)
+    assert scope["estimate"](1e-9, 1, 7e11 + 3, 2) == pytest.approx(7e11 / 5, rel=1e-13)
