@@ -51,7 +51,13 @@ class Distribution:
     def density(self) -> sp.Expr:
         if any(factor.is_Pow and _is_huge(*factor.args) for factor in self.factors):
             return sp.Mul(*self.factors, evaluate=False)
-        return sp.Mul(*(f.func(*f.args) if isinstance(f, sp.Pow | sp.exp) else f for f in self.factors))
+
+        def evaluated(factor: sp.Expr) -> sp.Expr:
+            """SymPy is slow to find that an exponential without a logarithm does not simplify."""
+            may_simplify = isinstance(factor, sp.exp) and (factor.exp.is_number or factor.has(sp.log))
+            return factor.func(*factor.args) if may_simplify or factor.is_Pow else factor
+
+        return sp.Mul(*map(evaluated, self.factors))
 
     @property
     def expressions(self) -> list[sp.Expr]:

@@ -1,15 +1,18 @@
 """One unknown of a joint model alone: with the others held fixed, or integrated out."""
 
+import math
 from dataclasses import replace
 
 import sympy as sp
 
+from symmap.algebra.polynomial import symbols_of
 from symmap.families.arrays import Kind
 from symmap.model.kernel import Kernel
 from symmap.model.record import Model, Range
 from symmap.solve.dispatch import maximise, maximise_jointly
 from symmap.solve.solution import Solution
 from symmap.solve.steps import Collected, Maximised
+from symmap.solve.tidying import unwrapped
 
 
 def conditionals(solution: Solution) -> dict[sp.Symbol, Solution]:
@@ -35,7 +38,7 @@ def marginal_modes(solution: Solution) -> dict[sp.Symbol, sp.Expr]:
 def _integrated(solution: Solution) -> tuple[Solution, sp.Symbol, sp.Expr] | None:
     """Integrating out a Gaussian unknown adds minus half the log of its precision to what maximising leaves."""
     model, joint = solution.model, solution.formulas
-    if joint is None or len(model.unknowns) < 2:
+    if joint is None or len(model.unknowns) < 2 or _is_quadratic(model):
         return None
     integrated = Solution.of(model, maximise_jointly(model, integrating=True))
     *others, last = [step.unknown for step in integrated.steps if isinstance(step, Maximised)] or [None]
@@ -44,6 +47,19 @@ def _integrated(solution: Solution) -> tuple[Solution, sp.Symbol, sp.Expr] | Non
     mode = integrated.formulas[position := model.unknowns.index(last)]
     gaussian = all(model.ranges[each] == Range() and model.kind_of(each) != Kind.MATRIX for each in others)
     return (integrated, last, mode) if gaussian and mode != joint[position] else None
+
+
+def _is_quadratic(model: Model) -> bool:
+    """Then every precision is a constant, so that integrating moves no mode."""
+
+    def degree(node: sp.Expr) -> float:
+        if symbols_of(node).isdisjoint(model.unknowns):
+            return 0
+        if node.is_Add or node.is_Mul:
+            return (max if node.is_Add else sum)(map(degree, node.args))
+        return 1 if node.is_Symbol else 2 * degree(node.base) if node.is_Pow and node.exp == 2 else math.inf
+
+    return all(degree(unwrapped(term.function)) <= 2 for term in model.kernel)
 
 
 def _alone(model: Model, kernel: Kernel, unknown: sp.Symbol) -> Solution:
