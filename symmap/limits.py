@@ -20,7 +20,7 @@ DIGITS = 400
 PRODUCT_TERMS = 4000
 """Pairs of terms in one multiplication of sums."""
 WORK = 1_200_000
-"""Terms handled in one derivation, which is about a second and a half."""
+"""Terms handled in one derivation, which is at most about a second and a half."""
 KINKS = 3
 """Kinks at which a range is cut. With more, the maximum is found numerically."""
 DEGREE = 24
