@@ -134,6 +134,11 @@ class Statistics:
         if any(symbols_of(column) & self._unknowns for column in slopes) or not facts.proves(own, POSITIVE):
             return None
         outer, weight = sp.Mul(*(each for each in factors if not elements_of(each))), sample.weighted(own)
+        if any(not elements_of(own * column) for column in slopes if column != 1):
+            # The weight cancels against the data, as in (x - m)^2/x, so multiplying out gives the simpler sums.
+            pairs = ((own * u * v, outer * a * b) for u, a in slopes.items() for v, b in slopes.items())
+            split = ((data, *function.as_independent(*self._unknowns, as_Add=False)) for data, function in pairs)
+            return [(self.summed(data, sample, facts) * fixed, each) for data, fixed, each in split if each != 1]
         offset = slopes.pop(sp.S.One, sp.S.Zero)
         columns = sorted(slopes, key=sp.default_sort_key)
         means = {x: self.symbol("mean", x, sample, weight=weight) if offset else sp.S.Zero for x in columns}

@@ -106,8 +106,10 @@ def _guard(condition: Condition, stabilise: Stabiliser) -> Condition:
 
     def stable(comparison: Comparison) -> Comparison:
         sides = comparison.left, comparison.right
-        if comparison.signs in _SLACK and any(each.has(sp.log) for each in sides) and all(map(holds_statistic, sides)):
-            # sum(log(x)) and n*log(min(x)) are equal for equal data, but are rounded differently.
+        has_logarithm = any(each.has(sp.log) for each in sides) and all(map(holds_statistic, sides))
+        is_product = 0 not in sides and any(each.is_Mul and sum(map(holds_statistic, each.args)) > 1 for each in sides)
+        if comparison.signs in _SLACK and (has_logarithm or is_product):
+            # For equal data, sum(log(x)) is n*log(min(x)) and sum(x)*sum(1/x) is n^2, but each is rounded differently.
             left, right = map(stabilise, sides)
             return Comparison(
                 Ordered(left, -right),

@@ -57,7 +57,7 @@ def objective_of(
     terms = _with_terms_of(unsummed, centred(problem.kernel, unknown, squares))
     terms = _with_powers_joined(unknown, terms)
     if searched:
-        terms = _with_gammas_paired(model, unknown, terms)
+        terms = with_gammas_paired(model, terms)
         # Bounds on a*cos(t) and on b*sin(t) add up to more than their sum reaches, which would rule out no period.
         waves = {wave(unknown): terms.coefficient(wave(unknown)) for wave in (sp.cos, sp.sin)}
         if all(waves.values()):
@@ -104,7 +104,7 @@ def _with_logarithms_paired(unknown: sp.Symbol, kernel: Kernel) -> Kernel:
     return Kernel.of([*kernel, Term(-first, near), Term(first, far), Term(-first, sp.log(1 + 1 / unknown))])
 
 
-def _with_gammas_paired(model: Model, unknown: sp.Symbol, kernel: Kernel) -> Kernel:
+def with_gammas_paired(model: Model, kernel: Kernel) -> Kernel:
     """c*log Gamma(z + s) - c*log Gamma(z) as one function, nearest pairs first."""
     from symmap.numeric.forms import GammaGap
 
@@ -118,7 +118,7 @@ def _with_gammas_paired(model: Model, unknown: sp.Symbol, kernel: Kernel) -> Ker
     for (high, low), step in sorted(
         steps.items(), key=lambda each: (0 not in model.facts.signs(each[1]), sp.count_ops(each[1]))
     ):
-        opposite = mass(high) == -mass(low) and not step.has(unknown) and model.facts.proves(step, NONNEGATIVE)
+        opposite = mass(high) == -mass(low) and not step.has(*model.unknowns) and model.facts.proves(step, NONNEGATIVE)
         if opposite and high in terms and low in terms:
             terms = [term for term in terms if term not in (high, low)]
             coefficient, sample = (-low.coefficient, low.sample) if low.sample else (high.coefficient, high.sample)

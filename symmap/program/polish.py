@@ -25,6 +25,8 @@ _PRECISE = mpmath.MPContext()  # The precision of mpmath's own context belongs t
 _PRECISE.prec = 500
 _NOISE = _PRECISE.mpf(2) ** -450
 _FUNCTIONS = {name: getattr(_PRECISE, name) for name in mpmath.__dict__ if hasattr(_PRECISE, name)}
+_FARTHEST = 1e24
+"""Past this, terms can cancel in more digits than there are."""
 _ONE_AT_A_TIME = 2**20
 
 
@@ -86,7 +88,7 @@ class Polisher:
         first = rank(np.array([start]))
         for side, end in zip((-1, 1), ends, strict=True):
             if start != end and gain(first.item(), side) > 0:
-                last = rank(np.array([end])) - side
+                last = rank(np.array([end if np.isfinite(end) else side * max(_FARTHEST, 2 * abs(start))])) - side
                 top = last_true(partial(goes_on, side), first, last, _ONE_AT_A_TIME)
                 if abs(top - last) <= 1:
                     return end

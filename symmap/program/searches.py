@@ -15,7 +15,7 @@ from symmap.numeric.joint import Coordinate, JointSearch
 from symmap.numeric.search import Search
 from symmap.numeric.winners import Maxima
 from symmap.program.compiled import array_function
-from symmap.program.objective import constraints_of, objective_of
+from symmap.program.objective import constraints_of, objective_of, with_gammas_paired
 from symmap.program.polish import Polisher
 from symmap.program.stable import Stabiliser
 from symmap.solve import at_infinity
@@ -123,7 +123,11 @@ class SeveralUnknownsSearch:
             hessian = [[slope.derivative(unknown) for unknown in unknowns[: k + 1]] for k, slope in enumerate(slopes)]
             derivatives = [slope.expression() for slope in slopes], hessian
         self._search = JointSearch(
-            kernel.expression(), unknowns, constraints_of(model), derivatives, concave=is_concave(model)
+            with_gammas_paired(model, kernel).expression(),
+            unknowns,
+            constraints_of(model),
+            derivatives,
+            concave=is_concave(model),
         )
         self._ranges = [
             array_function(

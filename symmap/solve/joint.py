@@ -7,16 +7,16 @@ of the others.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain, filterfalse
 
 import sympy as sp
 
 from symmap.algebra.facts import Facts, SampleSum
-from symmap.algebra.nodes import substituted
+from symmap.algebra.nodes import is_undefined, substituted
 from symmap.algebra.polynomial import Polynomial, polynomial, symbols_of
-from symmap.algebra.signs import NONNEGATIVE
+from symmap.algebra.signs import NONNEGATIVE, ZERO
 from symmap.algebra.work import spend
 from symmap.model.kernel import Kernel, Term
 from symmap.model.record import Model
@@ -82,6 +82,11 @@ def in_one_unknown(model: Model, kernel: Kernel, unknown: sp.Symbol, facts: Fact
     return Problem(unknown, Kernel.of(terms), model.ranges[unknown], facts, model.interior)
 
 
+def _vanishes(term: Term, point: dict[sp.Symbol, sp.Expr], facts: Facts) -> bool:
+    """Whether it is zero times a function that is not defined at `point`."""
+    return is_undefined(substituted(term.function, point)) and facts.proves(term.coefficient, ZERO)
+
+
 @dataclass(frozen=True)
 class _Stage:
     kernel: Kernel
@@ -109,13 +114,20 @@ class JointSolver:
                 value = sp.S.Zero  # Any point of the plateau serves, in learning whether the rest is bounded.
             elif value is sp.nan or (answer.status == Status.UNBOUNDED and stage.free[1:]):
                 return joint_answer(model.unknowns, statuses, {})
+            if value.is_number:  # 0*log(0) is 0.
+                present = (term for term in stage.kernel if not _vanishes(term, {unknown: value}, path.facts))
+                stage = replace(stage, kernel=Kernel(tuple(present)))
             stage = self._next(stage, unknown, value)
+            if any(is_undefined(term.expression()) for term in stage.kernel if value.is_number):
+                return Implicit(unimodal=False)
             path.steps.append(Maximised(unknown, unwrapped(stage.values[-1][1])))
         path.clipped = None
         if not stage.free:
             return joint_answer(model.unknowns, statuses, self._final(stage.values))
         path.steps.append(Justified(stage.free[0], Reason.SEARCH))
-        if len(stage.free) == 1 and set(statuses) == {Status.INTERIOR}:
+        # The search has no bounds for Lambert's W, whose argument soon overflows.
+        is_plain = not any(value.has(sp.LambertW) for _, value in stage.values)
+        if len(stage.free) == 1 and set(statuses) == {Status.INTERIOR} and is_plain:
             others = tuple(self._final(stage.values).items())
             return Implicit(unimodal=False, profile=Profile(stage.free[0], stage.kernel, others))
         return Implicit(unimodal=False)

@@ -257,3 +257,33 @@ def test_whole_weights_repeat_observations(model):
 def test_bad_arrays_are_clear_errors(derivation, values, message):
     with pytest.raises(symmap.InputError, match=message):
         derivation.evaluate(values)
+
+
+def test_both_parameters_of_an_inverse_gaussian():
+    derivation = symmap.derive("x[i] ~ InverseGaussian(mean=m, shape=l); m ~ Flat(); l ~ Flat()")
+    assert symmap.text(derivation.formulas["m"]) == "sum_x/n"
+    assert derivation.evaluate(x=[1, 2, 4]).values == pytest.approx({"m": 7 / 3, "l": 3 / (1.75 - 9 / 7)})
+    assert derivation.evaluate(x=[0.1] * 3).status == "no_maximum"
+
+
+@pytest.mark.parametrize(
+    ("model", "x", "expected"),
+    [
+        (
+            "x[i] ~ Gamma(shape=u, rate=v); u ~ LogNormal(1.5, sd=5); v ~ LogNormal(1, sd=0.5)",
+            [7, 5, 7],
+            (13.3729, 2.11201),
+        ),
+        (
+            "x[i] ~ StudentT(u, 4, v); u ~ Flat(); v ~ InverseGamma(3, scale=0.3)",
+            [0.3, 1, 0.5, 1, 2.5],
+            (0.25206, 0.10938),
+        ),
+        ("x[i] ~ Pareto(u, v); u ~ Normal(m, sd=2.5); v ~ Normal(w, sd=1.5)", [], (0, 0.75)),
+        ("x[i] ~ NegativeBinomial(u, v); u ~ Flat(); v ~ Exponential(rate=0.75)", [2, 3, 4], (np.nan, np.nan)),
+    ],
+)
+def test_heights_that_overflow_or_cancel_do_not_win(model, x, expected):
+    constants = {"m": -1, "w": 0.75} if "Pareto" in model else {}
+    found = symmap.derive(model).evaluate(x=x, **constants).values
+    assert (found["u"], found["v"]) == pytest.approx(expected, rel=1e-4, nan_ok=True)
