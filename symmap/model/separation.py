@@ -150,6 +150,8 @@ class Separator:
 
     def _factored(self, total: sp.Expr) -> sp.Expr:
         """A sum over its common denominator, with shared factors taken out."""
+        if any(self.varies(inner) for outer in total.atoms(sp.exp) for inner in outer.exp.atoms(sp.exp)):
+            return total  # Taking out exp(-exp(u)) would leave two terms that overflow and cancel.
         value = polynomial(total)
         shared = frozenset(power for power in common_monomial([value]) if self.varies(power[0]) or power[1] > 0)
         scale = content([value]) if value.symbols() <= self.unknowns or abs(value.constant) not in (0, 1) else 1

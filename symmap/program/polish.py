@@ -30,6 +30,17 @@ _FARTHEST = 1e24
 _ONE_AT_A_TIME = 2**20
 
 
+class _OutOfReach(Exception):
+    pass
+
+
+def _exp(value: Any) -> Any:
+    """Far beyond the range of floats, mpmath takes unbounded time and memory over the functions applied next."""
+    if abs(value) > 2000:
+        raise _OutOfReach
+    return _PRECISE.exp(value)
+
+
 class _Precise:
     """A function of the unknown, the inputs and one row of a sample."""
 
@@ -37,8 +48,16 @@ class _Precise:
         elements = sorted(elements_of(expression), key=str)
         inputs = sorted(symbols_of(expression) - {unknown, *elements}, key=str)
         self.columns, self.inputs = [element_parts(each)[0] for each in elements], [each.name for each in inputs]
+        expression = expression.replace(
+            lambda node: node.is_Pow and node.exp.has(unknown),
+            lambda power: sp.exp(power.exp * sp.log(power.base), evaluate=False),
+        )
         self.function = sp.lambdify(
-            [unknown, *inputs, *elements], expression, [_FUNCTIONS, "mpmath"], dummify=True, docstring_limit=0
+            [unknown, *inputs, *elements],
+            expression,
+            [_FUNCTIONS | {"exp": _exp}, "mpmath"],
+            dummify=True,
+            docstring_limit=0,
         )
 
     def rows(self, inputs: Mapping[str, float], samples: Mapping[str, np.ndarray]) -> list[Callable[[Any], Any]]:
@@ -61,9 +80,15 @@ class Polisher:
     def __call__(
         self, start: float, ends: np.ndarray, inputs: Mapping[str, float], samples: Mapping[str, np.ndarray]
     ) -> float | None:
-        """The top of the hill that `start` is on, or the end that it rises to. None if the sample is too large."""
-        if any(len(samples[name]) > MAX_ROWS for each in (*self._terms, *self._margins) for name in each.columns):
-            return None
+        """The top of the hill that `start` is on, or the end that it rises to. None if that would cost too much."""
+        if all(len(samples[name]) <= MAX_ROWS for each in (*self._terms, *self._margins) for name in each.columns):
+            with suppress(_OutOfReach):
+                return self._climb(start, ends, inputs, samples)
+        return None
+
+    def _climb(
+        self, start: float, ends: np.ndarray, inputs: Mapping[str, float], samples: Mapping[str, np.ndarray]
+    ) -> float:
         terms, margins = (
             [row for each in listed for row in each.rows(inputs, samples)] for listed in (self._terms, self._margins)
         )

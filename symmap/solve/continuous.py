@@ -194,6 +194,8 @@ class ContinuousSolver:
             path.steps.append(Justified(self.unknown, Reason.SIGN_CHANGE))
             return Implicit(unimodal=True, status=found.status)
         peaks = list(self._peaks(runs, self.pieces.cut(path)[1][-1]))
+        if any(peak.point is None for peak in peaks):
+            raise NoFormula
         changes = any(isinstance(step, Solved) for step in path.steps) or len(runs) > 1
         reason = Reason.CANDIDATES if len(peaks) > 1 else Reason.SIGN_CHANGE if changes else Reason.MONOTONE
         outcome = self._only(path, peaks[0]) if len(peaks) == 1 else self._best(path, peaks)

@@ -142,6 +142,8 @@ def test_a_score_whose_terms_cancel_still_gives_every_digit(a):
             1 + 2000 * np.pi,
         ),
         ("x[i] ~ VonMises(t, 2935.11); t ~ Cauchy(m, 1)", {"x": [3.8], "m": 3.8}, "interior", 3.8),
+        ("x[i] ~ Truncated(Gumbel(2, sigmoid(t)), 0.1, 4); t ~ Flat()", {"x": [2]}, "no_maximum", np.nan),
+        ("x[i] ~ Truncated(BetaBinomial(4, 3, exp(t)), 1, inf); t ~ Flat()", {"x": [1]}, "no_maximum", np.nan),
         ("x[i] ~ Triangular(t, 2, 10); t ~ Kumaraswamy(a, b)", {"x": [2, 3, 7], "a": 3, "b": 0.5}, "unbounded", 1),
     ],
 )

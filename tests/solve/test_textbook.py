@@ -167,3 +167,7 @@ def test_assumptions_prune_cases_and_bind_the_inputs():
     assert [case.condition for case in derivation.cases] == [sp.true]
     with pytest.raises(symmap.InputError, match="a > 1, but a = 1"):
         derivation.evaluate(h=1, n=2, a=1, b=2)
+
+
+def test_a_score_that_vanishes_only_in_an_empty_region():
+    assert "No closed form found" in str(symmap.derive("x[i] ~ Kumaraswamy(k, 2*t + 1); t ~ Cauchy(m, s)"))
