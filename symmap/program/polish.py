@@ -34,11 +34,17 @@ class _OutOfReach(Exception):
     pass
 
 
-def _exp(value: Any) -> Any:
-    """Far beyond the range of floats, mpmath takes unbounded time and memory over the functions applied next."""
-    if abs(value) > 2000:
+def _within_reach(name: str, *arguments: Any, **options: Any) -> Any:
+    """mpmath takes unbounded time and memory over these functions of a number such as exp(1e20)."""
+    if any(abs(each) > 1e100 for each in arguments if _PRECISE.isfinite(each)):
         raise _OutOfReach
-    return _PRECISE.exp(value)
+    return _FUNCTIONS[name](*arguments, **options)
+
+
+_GUARDED = {
+    name: partial(_within_reach, name)
+    for name in ("exp", "gamma", "loggamma", "factorial", "gammainc", "erf", "erfc", "besseli", "sin", "cos")
+}
 
 
 class _Precise:
@@ -55,7 +61,7 @@ class _Precise:
         self.function = sp.lambdify(
             [unknown, *inputs, *elements],
             expression,
-            [_FUNCTIONS | {"exp": _exp}, "mpmath"],
+            [_FUNCTIONS | _GUARDED, "mpmath"],
             dummify=True,
             docstring_limit=0,
         )

@@ -156,3 +156,8 @@ def test_arrays_that_span_several_threads_keep_each_element_in_its_place():
     heads = np.arange(700_000) % 13 - 1.0
     estimate = symmap.derive("Binomial + Beta").evaluate(h=heads, n=10, a=1, b=1)
     np.testing.assert_array_equal(estimate.value, np.where((heads >= 0) & (heads <= 10), heads / 10, np.nan))
+
+
+def test_a_peak_on_a_stretch_where_the_likelihood_is_level_to_every_digit_of_a_float():
+    derivation = symmap.derive("x[i] ~ Logistic(t, s); t ~ StudentT(3, m, 1e6)")
+    assert derivation.evaluate(x=[0, 20000], s=1e-7, m=7000).value == pytest.approx(7000, rel=1e-12)
