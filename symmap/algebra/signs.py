@@ -85,5 +85,10 @@ Condition = tuple[Clause, ...]
 ALWAYS: Condition = ((),)
 
 
+def lone_comparisons(conditions: Iterable[Condition]) -> list[Comparison]:
+    """The comparison of each condition that is just one."""
+    return [condition[0][0] for condition in conditions if len(condition) == len(condition[0]) == 1]
+
+
 def boolean(condition: Condition) -> sp.Basic:
     return sp.Or(*(sp.And(*(comparison.relation() for comparison in clause)) for clause in condition))

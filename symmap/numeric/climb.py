@@ -111,8 +111,10 @@ def horizon(land: Landscape, end: np.ndarray, other_end: np.ndarray) -> np.ndarr
             break
         part, points = land[pending], np.sign(end[pending]) * distance
         least, most = part.bounds(land.formulas.height, points)
-        falls = (np.sign(points) * part.bounds(land.formulas.slope, points) < 0).all(axis=0) & (least == -np.inf)
-        legible = _is_legible(least, most) | ~part.allows(points) | falls
+        legible = _is_legible(least, most) | ~part.allows(points)
+        # A height that overflows downwards will do as well, if it certainly falls there.
+        lost = np.flatnonzero(~legible & (least == -np.inf))
+        legible[lost] = (np.sign(points[lost]) * part[lost].bounds(land.formulas.slope, points[lost]) < 0).all(axis=0)
         result[pending[legible]] = points[legible]
         pending = pending[~legible]
     return result

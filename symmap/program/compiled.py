@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy as sp
 
-from symmap.algebra.signs import ALWAYS, NONPOSITIVE, Condition
+from symmap.algebra.signs import ALWAYS, NONPOSITIVE, Condition, lone_comparisons
 from symmap.notation.style import is_negated
 from symmap.program.helpers import HELPERS, with_helpers
 from symmap.program.languages import NUMPY, PYTHON, Language, extended
@@ -65,7 +65,8 @@ def symbols_of_program(program: Program) -> list[sp.Symbol]:
 
 
 def _validity(program: Program, printer: Printer) -> list[str]:
-    single = [check[0][0] for check in program.checks if len(check) == len(check[0]) == 1]
+    """The tests of valid input. A symbol between a number and a finite symbol needs none of being finite."""
+    single = lone_comparisons(program.checks)
     floored = {each.left for each in single if each.right.is_Rational and -1 not in each.signs}
     capped = {each.left for each in single if each.right in program.finite and each.signs == NONPOSITIVE}
     enclosed = (floored & capped) - {each.right for each in single}

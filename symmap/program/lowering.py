@@ -7,7 +7,16 @@ import sympy as sp
 
 from symmap.algebra.nodes import greatest
 from symmap.algebra.polynomial import Polynomial
-from symmap.algebra.signs import ALWAYS, NEGATIVE, NONNEGATIVE, NONPOSITIVE, POSITIVE, Comparison, Condition
+from symmap.algebra.signs import (
+    ALWAYS,
+    NEGATIVE,
+    NONNEGATIVE,
+    NONPOSITIVE,
+    POSITIVE,
+    Comparison,
+    Condition,
+    lone_comparisons,
+)
 from symmap.families.arrays import Kind
 from symmap.model.constraints import without_implied
 from symmap.model.record import Model
@@ -80,7 +89,7 @@ def lower(
     arguments = (*inputs, *model.dimensions)
     conditions = (stabilise.condition(rule.condition) for rule in model.rules)
     own = [c for c in conditions if all(each.symbols <= {*arguments} for clause in c for each in clause)]
-    single = [c[0][0] for c in own if len(c) == len(c[0]) == 1]
+    single = lone_comparisons(own)
     implied = {((each,),) for each in {*single}.difference(without_implied(single))}
     checks = tuple(c for c in own if c not in implied)
     return Program(arguments, tuple(_must_be_finite(model, inputs)), checks, tuple(stages))

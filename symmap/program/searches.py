@@ -88,7 +88,7 @@ class OneUnknownSearch:
 
     @cached_property
     def _polisher(self) -> Polisher:
-        return Polisher(replace(self._problem, unsolved=self.model.unsolved))
+        return Polisher(self._problem)
 
     def _polish(self, found: Maxima, ends: np.ndarray, inputs: Arrays, samples: Arrays) -> None:
         interior = (found.statuses == CODES[Status.INTERIOR]) & (np.abs(found.values) > TINY)

@@ -163,10 +163,11 @@ class Stabiliser:
         p, square = polynomial(rest) * (1 / multiple), rest**2 / multiple**2
         if square in sp.Add.make_args(root.base):
             q = polynomial(root.base - square)
-        elif len((q := (polynomial(root.base) - p * p).expanded()).terms) >= len(
-            polynomial(root.base).expanded().terms
-        ):
-            return None
+        else:
+            radicand = polynomial(root.base)
+            q = (radicand - p * p).expanded()
+            if len(q.terms) >= len(radicand.expanded().terms):
+                return None
         multiple *= scale
         top = q.factored() * multiple
         if any(factor.is_Add for factor in sp.Mul.make_args(sp.denom(multiple))):

@@ -4,10 +4,8 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from symmap.errors import InputError
 from symmap.files import replacing, write_text
@@ -17,13 +15,13 @@ from symmap.render.pen import Pen
 from symmap.render.result import result_text
 from symmap.render.worked import result, worked
 from symmap.solve.solution import Solution
+from symmap.values import Values
 
-Values = Mapping[Any, Any] | None
 _FORMS = {".txt": "text", ".tex": "article", ".md": "markdown", ".html": "html", ".htm": "html", ".pdf": "article"}
 _ENGINES = ("pdflatex", "xelatex", "lualatex")
 
 
-def written(solution: Solution, form: str, *, steps: bool = False, values: Values = None) -> str:
+def written(solution: Solution, form: str, *, steps: bool = False, values: Values | None = None) -> str:
     """`form` is text, latex, article (a whole LaTeX file), markdown, notebook (Markdown for Jupyter) or html."""
     pen, blocks = Pen(solution, is_latex=form != "text"), list[Block]()
     if steps or form != "text":
@@ -46,7 +44,7 @@ def written(solution: Solution, form: str, *, steps: bool = False, values: Value
     return markup.as_markdown(blocks, notebook=form == "notebook")
 
 
-def save(solution: Solution, path: str | Path, *, steps: bool = False, values: Values = None) -> None:
+def save(solution: Solution, path: str | Path, *, steps: bool = False, values: Values | None = None) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in _FORMS:
         raise InputError(f"Cannot tell the format of {path}. End its name with .txt, .tex, .md, .html or .pdf.")
@@ -81,7 +79,7 @@ class Shown:
 
     solution: Solution
     steps: bool
-    values: Values
+    values: Values | None
 
     def __repr__(self) -> str:
         return written(self.solution, "text", steps=self.steps, values=self.values)

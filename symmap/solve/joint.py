@@ -118,7 +118,7 @@ class JointSolver:
                 present = (term for term in stage.kernel if not _vanishes(term, {unknown: value}, path.facts))
                 stage = replace(stage, kernel=Kernel(tuple(present)))
             stage = self._next(stage, unknown, value)
-            if any(is_undefined(term.expression()) for term in stage.kernel if value.is_number):
+            if value.is_number and any(is_undefined(term.expression()) for term in stage.kernel):
                 return Implicit(unimodal=False)
             path.steps.append(Maximised(unknown, unwrapped(stage.values[-1][1])))
         path.clipped = None
